@@ -1,0 +1,46 @@
+/** Reading and writing files. Every descriptor opened here closes on exec. */
+#pragma once
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/** For CLEANUP() on a descriptor; a negative one is left alone. Keeps errno. */
+static inline void close_p(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+DEFINE_CLEANUP(fclose, FILE *)
+
+/** Moves ownership out of a guarded descriptor. */
+static inline int take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+/** Opens a regular file to read. A FIFO or a device is refused without being opened. */
+MUST_USE struct error *file_open_regular(const char *path, int *fd);
+
+/** The same with the invoking user's rights: for paths that a target or a profile names. */
+MUST_USE struct error *file_open_untrusted(const char *path, int *fd);
+
+/** Appends all that is left of `fd`; more than `limit` bytes is an ERROR_LIMIT. */
+MUST_USE struct error *fd_read_all(int fd, size_t limit, struct buffer *out);
+
+/** Appends a whole file whose path we chose or the user typed, such as one in /proc. */
+MUST_USE struct error *file_read(const char *path, size_t limit, struct buffer *out);
+
+MUST_USE struct error *fd_write_all(int fd, const void *bytes, size_t size);
+
+/** Creates a folder and its missing parents. */
+MUST_USE struct error *make_directories(const char *path, mode_t mode);

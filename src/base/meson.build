@@ -1,0 +1,13 @@
+sources += files(
+  'arena.c',
+  'buffer.c',
+  'error.c',
+  'file.c',
+  'hash.c',
+  'interner.c',
+  'invoker.c',
+  'memory.c',
+  'output_file.c',
+  'text.c',
+  'vec.c',
+)

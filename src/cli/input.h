@@ -1,0 +1,35 @@
+/** Loading the profiles that a command line names, with the options that all readers share. */
+#pragma once
+
+#include "cli/command.h"
+#include "profile/metric.h"
+
+#define DEFAULT_PROFILE_PATH "profile.sonde"
+
+extern const struct cli_option filter_options[];
+extern const struct cli_option input_options[];
+
+/** For a command's `groups`. */
+#define PROFILE_OPTION_GROUPS    \
+    {"Filters", filter_options}, \
+    {                            \
+        "Input", input_options   \
+    }
+
+struct input {
+    struct profile *profile;
+    struct metric_view metric; // chosen by --metric, or the default
+    bool metric_given;
+    bool full_names;
+    string_vec source_dirs;
+};
+
+/** Reads, merges and filters `paths`, or DEFAULT_PROFILE_PATH if there are none. */
+MUST_USE struct error *input_load(const struct args *args, const char *const *paths, size_t count,
+                                  struct input *input);
+
+/** Filters a profile that came from elsewhere. `input` owns it from here on, even on error. */
+MUST_USE struct error *input_adopt(const struct args *args, struct profile *profile,
+                                   struct input *input);
+
+void input_deinit(struct input *input);

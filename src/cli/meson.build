@@ -1,0 +1,7 @@
+cli_sources += files(
+  'args.c',
+  'help.c',
+  'main.c',
+  'manual.c',
+  'messages.c',
+)

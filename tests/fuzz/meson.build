@@ -1,0 +1,14 @@
+# NAME stands for NAME_fuzz.c, whose first inputs are in seeds/NAME/.
+fuzz_targets = [
+]
+
+fuzzers = []
+foreach name : fuzz_targets
+  fuzzers += executable(
+    name + '_fuzz',
+    name + '_fuzz.c',
+    dependencies: core,
+    link_args: '-fsanitize=fuzzer',
+  )
+endforeach
+alias_target('fuzzers', fuzzers)
