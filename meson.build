@@ -32,6 +32,7 @@ if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+# Sources and the headers generated beside them are both included as FOLDER/NAME.h.
 includes = include_directories('src')
 
 # Each folder adds to these. All but the command line goes into one library, which tests link too.

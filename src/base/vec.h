@@ -66,7 +66,7 @@ void vec_deinit(void *vec);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared.
 /** Loops with `item` pointing at each item. The body must not grow the array. */
-#define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-         item++)
+#define VEC_EACH(item, vec)                              \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; \
+         item && item < (vec)->items + (vec)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -27,6 +27,11 @@
 #define GAUGE_HEAP "heap"          // live bytes
 #define LABEL_WAIT_REASON "reason" // on `off-cpu` samples: sleep, io, lock, cpu and the like
 
+/** A profile keeps this many facts, counters and warnings, each. */
+enum {
+    MAX_STATEMENTS = 256
+};
+
 void profile_set_fact(struct profile *profile, const char *key, const char *value);
 
 /** NULL if not stated. */

@@ -20,6 +20,10 @@
 #define UNIT_BYTES "bytes"
 #define UNIT_COUNT "count"
 
+enum {
+    MAX_METRICS = 256
+};
+
 /** Its strings are borrowed from the profile. */
 struct metric_view {
     const char *name;
@@ -60,8 +64,9 @@ struct metric_total {
 struct metric_total profile_total(const struct profile *profile, const struct metric_view *view);
 
 /**
- * Refuses a profile whose weights, counts, calls or costs add up past INT64_MAX. Every reader and
- * merge checks this, so no sum over a profile's samples can overflow.
+ * Refuses a profile whose weights, counts, calls or costs add up past INT64_MAX, or that has more
+ * than MAX_METRICS. Every reader and merge checks this, so no sum over a profile's samples can
+ * overflow.
  */
 MUST_USE struct error *profile_check_totals(const struct profile *profile);
 

@@ -244,6 +244,7 @@ static inline void profile_add_sample(struct profile *profile, struct sample sam
     VEC_PUSH(&profile->samples, sample);
 }
 
+/** The first text given for a line stands. */
 void profile_set_source_line(struct profile *profile, string_id file, uint32_t line,
                              string_id text);
 

@@ -1,0 +1,114 @@
+#include "cli/input.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/messages.h"
+#include "profile/filter.h"
+#include "profile/merge.h"
+#include "profile/sonde_file.h"
+
+const struct cli_option filter_options[] = {
+    {"metric", 0, "NAME",
+     "What to measure, such as cpu, wall, samples or allocated; `sonde info` lists a profile's"},
+    {"focus", 0, "REGEX", "Keep only the samples with a matching function on the stack"},
+    {"ignore", 0, "REGEX", "Drop the samples with a matching function on the stack"},
+    {"hide", 0, "REGEX", "Take matching functions out of stacks, charging their callers"},
+    {"thread", 0, "TID|REGEX", "Keep only these threads"},
+    {"process", 0, "PID|REGEX", "Keep only these processes"},
+    {"label", 0, "KEY=VALUE", "Keep only the samples with this label; may repeat"},
+    {"time", 0, "FROM..TO", "Keep only this part of the run, such as 1.5s..3s or 10s.."},
+    {"no-inline", 0, NULL, "Charge inlined code to the function that holds it"},
+    {0},
+};
+
+const struct cli_option input_options[] = {
+    {"full-names", 0, NULL, "Show template arguments and parameters in full"},
+    {"source-dir", 0, "DIR", "Look for source files here too; may repeat"},
+    {"debug-dir", 0, "DIR", "Look for debug files here too; may repeat"},
+    {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
+    {0},
+};
+
+static struct error *parse_time_range(const char *text, struct filter *filter)
+{
+    const char *dots = strstr(text, "..");
+    if (!dots)
+        return error_new(ERROR_USAGE, "'%s' is not a range such as 1.5s..3s", text);
+    CLEANUP(free_p) char *from = xstrndup(text, (size_t)(dots - text));
+    const char *to = dots + strlen("..");
+    filter->by_time = true;
+    filter->to_ns = UINT64_MAX;
+    if (*from)
+        TRY(parse_duration(from, &filter->from_ns));
+    if (*to)
+        TRY(parse_duration(to, &filter->to_ns));
+    if (filter->from_ns >= filter->to_ns)
+        return error_new(ERROR_USAGE, "the range '%s' ends before it begins", text);
+    return NULL;
+}
+
+static struct error *apply_filters(const struct args *args, struct input *input)
+{
+    CLEANUP(vec_deinit) string_vec labels = {0};
+    args_all(args, "label", &labels);
+    struct filter filter = {
+        .focus = args_text(args, "focus", NULL),
+        .ignore = args_text(args, "ignore", NULL),
+        .hide = args_text(args, "hide", NULL),
+        .thread = args_text(args, "thread", NULL),
+        .process = args_text(args, "process", NULL),
+        .labels = labels.items,
+        .label_count = labels.count,
+        .no_inline = args_has(args, "no-inline"),
+    };
+    const char *range = args_text(args, "time", NULL);
+    if (range)
+        TRY(error_wrap(parse_time_range(range, &filter), "--time"));
+    if (range && (input->metric.flags & METRIC_SNAPSHOT))
+        return error_new(ERROR_USAGE, "--time cannot be used with %s, which is one instant's state",
+                         input->metric.name);
+    return profile_filter(input->profile, &filter);
+}
+
+struct error *input_adopt(const struct args *args, struct profile *profile, struct input *input)
+{
+    *input = (struct input){.profile = profile,
+                            .metric_given = args_has(args, "metric"),
+                            .full_names = args_has(args, "full-names")};
+    args_all(args, "source-dir", &input->source_dirs);
+    TRY(profile_metric_view(profile, args_text(args, "metric", NULL), &input->metric));
+    return apply_filters(args, input);
+}
+
+static struct error *read_one(const struct args *args, const char *path, struct profile **out)
+{
+    (void)args;
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    TRY(file_read(path, SONDE_MAX_EXPANDED_SIZE, &bytes));
+    return error_wrap(sonde_file_read(bytes.data, bytes.size, NULL, out), "%s", path);
+}
+
+struct error *input_load(const struct args *args, const char *const *paths, size_t count,
+                         struct input *input)
+{
+    CLEANUP(profile_destroy_p) struct profile *profile = NULL;
+    struct error *err = read_one(args, count ? paths[0] : DEFAULT_PROFILE_PATH, &profile);
+    if (err && !count && err->system_errno == ENOENT)
+        return error_hint(err, "name a profile, or make one with `sonde record -- COMMAND`");
+    TRY(err);
+    for (size_t i = 1; i < count; i++) {
+        CLEANUP(profile_destroy_p) struct profile *next = NULL;
+        cli_progress("reading %zu of %zu: %s", i + 1, count, paths[i]);
+        TRY(read_one(args, paths[i], &next));
+        TRY(error_wrap(profile_merge(profile, next), "cannot merge %s with %s", paths[0],
+                       paths[i]));
+    }
+    cli_progress_clear();
+    return input_adopt(args, TAKE(profile), input);
+}
+
+void input_deinit(struct input *input)
+{
+    profile_destroy(TAKE(input->profile));
+    vec_deinit(&input->source_dirs);
+}
