@@ -3,12 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
+void out_of_memory(void)
+{
+    fputs("sonde: out of memory\n", stderr);
+    abort();
+}
+
 void *must_allocate(void *memory)
 {
-    if (!memory) {
-        fputs("sonde: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 

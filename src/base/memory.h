@@ -17,6 +17,8 @@ NEVER_NULL char *xstrndup(const char *text, size_t max_length);
 NEVER_NULL PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
 NEVER_NULL __attribute__((format(printf, 1, 0))) char *xvasprintf(const char *format, va_list args);
 
+_Noreturn void out_of_memory(void);
+
 /** Aborts when a library's allocation gave NULL; otherwise returns it. */
 NEVER_NULL void *must_allocate(void *memory);
 

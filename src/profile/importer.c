@@ -1,5 +1,7 @@
 #include "profile/importer.h"
 
+#include <string.h>
+
 void importer_init(struct importer *importer, struct profile *into, const struct profile *from)
 {
     *importer = (struct importer){.into = into, .from = from};

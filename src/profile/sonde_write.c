@@ -1,6 +1,7 @@
 #include "profile/sonde_file.h"
 
 #include <errno.h>
+#include <string.h>
 #include <zstd.h>
 
 #include "base/file.h"
@@ -244,7 +245,8 @@ static void compress_record(ZSTD_CCtx *compressor, const Sonde__Record *record, 
     size_t room = ZSTD_compressBound(size);
     size_t compressed = ZSTD_compress2(compressor, buffer_reserve(out, room), room, packed, size);
     // With room for the worst case, only a lack of memory can fail.
-    (void)!must_allocate(ZSTD_isError(compressed) ? NULL : out);
+    if (ZSTD_isError(compressed))
+        out_of_memory();
     out->size += compressed;
 }
 
