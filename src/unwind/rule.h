@@ -21,6 +21,7 @@ enum unwind_rule_kind {
     UNWIND_RULE_SAVED_SP,      /* CFA = *(sp + cfa_offset) + 8 */
     UNWIND_RULE_SIGNAL,        /* sp points at the ucontext_t of the interrupted code */
     UNWIND_RULE_FRAME_POINTER, /* trust the chain of saved frame pointers, within reason */
+    UNWIND_RULE_STACK_SWITCH,  /* likewise, but the chain leads to another stack or ends in 0 */
 };
 
 struct unwind_rule {
@@ -55,4 +56,24 @@ struct unwind_frame {
 static inline uint64_t unwind_frame_address(const struct unwind_frame *frame)
 {
     return frame->pc - frame->is_return;
+}
+
+union unwind_rule_bits {
+    struct unwind_rule rule;
+    uint64_t bits;
+};
+
+/* 2^64 divided by the golden ratio: multiplying by it spreads nearby numbers evenly. */
+#define UNWIND_HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+/** The key of an address in a rule cache; `owner`, never 0, tells address spaces apart. */
+static inline uint64_t unwind_rule_key(uint64_t owner, uint64_t address)
+{
+    return owner * UNWIND_HASH_MULTIPLIER + address;
+}
+
+/** The slot of a key in a direct-mapped cache of 2^bits slots. */
+static inline uint64_t unwind_key_slot(uint64_t key, unsigned bits)
+{
+    return key * UNWIND_HASH_MULTIPLIER >> (64 - bits);
 }
