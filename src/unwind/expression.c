@@ -2,7 +2,11 @@
 
 #include <dwarf.h>
 
-enum { MAX_DEPTH = 16, MAX_OPERATIONS = 256, WORD_BITS = 64 };
+enum {
+    MAX_DEPTH = 16,
+    MAX_OPERATIONS = 256,
+    WORD_BITS = 64
+};
 
 struct machine {
     struct cfi_reader code;

@@ -58,7 +58,8 @@ static enum unwind_stop recover(const struct step *step, uint64_t reg, uint64_t 
     enum unwind_stop stop;
     switch (location.kind) {
     case CFI_UNSPECIFIED:
-        return UNWIND_CALLEE_SAVED_REGS >> reg & 1 ? read_register(step, reg, value) : UNWIND_NO_RULE;
+        return UNWIND_CALLEE_SAVED_REGS >> reg & 1 ? read_register(step, reg, value)
+                                                   : UNWIND_NO_RULE;
     case CFI_SAME:
         return read_register(step, reg, value);
     case CFI_IN_REGISTER:
@@ -95,7 +96,8 @@ static enum unwind_stop recover_all(const struct step *step, struct unwind_regs 
 
 static enum unwind_stop step_by_entry(const struct cfi_entry *entry, uint64_t address,
                                       const struct unwind_memory *memory,
-                                      struct unwind_cursor *cursor, struct unwind_frame_facts *facts)
+                                      struct unwind_cursor *cursor,
+                                      struct unwind_frame_facts *facts)
 {
     struct cfi_program program;
     cfi_program_init(&program, entry);

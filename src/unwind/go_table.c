@@ -84,7 +84,8 @@ static struct unwind_rule rule_for(uint8_t flags, uint64_t frame_size)
         return (struct unwind_rule){.kind = UNWIND_RULE_ROOT};
     /* A function that switches stacks without a frame of its own is where the new stack begins. */
     if (flags & FLAG_WRITES_SP)
-        return (struct unwind_rule){.kind = frame_size ? UNWIND_RULE_STACK_SWITCH : UNWIND_RULE_ROOT};
+        return (struct unwind_rule){.kind =
+                                        frame_size ? UNWIND_RULE_STACK_SWITCH : UNWIND_RULE_ROOT};
     if (frame_size > INT32_MAX - UNWIND_WORD)
         return (struct unwind_rule){.kind = UNWIND_RULE_UNCOVERED};
     return (struct unwind_rule){

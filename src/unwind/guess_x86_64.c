@@ -24,7 +24,12 @@ static const uint8_t SIGRETURN[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x
 /* syscall; test %rax, %rax: where glibc's clone() ends its entry, as two stacks return there */
 static const uint8_t CLONE_RETURN[] = {0x0f, 0x05, 0x48, 0x85, 0xc0};
 
-enum call_kind { NOT_A_CALL, CALL_UNCHECKED, CALL_INDIRECT, CALL_DIRECT };
+enum call_kind {
+    NOT_A_CALL,
+    CALL_UNCHECKED,
+    CALL_INDIRECT,
+    CALL_DIRECT
+};
 
 struct guess {
     const struct unwind_space *space;
@@ -53,12 +58,17 @@ static bool code_is(const struct unwind_module *module, uint64_t address, const 
 static size_t indirect_call_size(uint8_t modrm)
 {
     static const uint8_t displacement_sizes[] = {0, 1, 4, 0};
-    enum { MOD_REGISTER = 3, RM_SIB = 4, RM_RIP_RELATIVE = 5 };
+    enum {
+        MOD_REGISTER = 3,
+        RM_SIB = 4,
+        RM_RIP_RELATIVE = 5
+    };
     unsigned mod = modrm >> 6;
     unsigned rm = modrm & 7;
     if (mod == 0 && rm == RM_RIP_RELATIVE)
         return MIN_CALL_SIZE + sizeof(int32_t);
-    return (size_t)(MIN_CALL_SIZE + displacement_sizes[mod] + (mod != MOD_REGISTER && rm == RM_SIB));
+    return (size_t)(MIN_CALL_SIZE + displacement_sizes[mod] +
+                    (mod != MOD_REGISTER && rm == RM_SIB));
 }
 
 /* Tells whether the instruction that ends at `address` is a call, and where a direct one leads. */
@@ -148,7 +158,9 @@ static bool is_planted_return(const struct guess *guess, uint64_t pc)
 
 static bool is_new_thread(const struct guess *guess, uint64_t pc)
 {
-    enum { BRANCHES_SIZE = 8 }; /* the test and the two jumps that follow it */
+    enum {
+        BRANCHES_SIZE = 8
+    }; /* the test and the two jumps that follow it */
     if (!unwind_regs_has(guess->regs, UNWIND_RAX) || guess->regs->value[UNWIND_RAX] != 0)
         return false;
     for (uint64_t past = 0; past < BRANCHES_SIZE; past++) {
@@ -177,7 +189,8 @@ static struct unwind_rule follow_frame_pointer(const struct guess *guess)
     return rule_of(UNWIND_RULE_FRAME_POINTER);
 }
 
-struct unwind_rule unwind_guess(const struct unwind_space *space, const struct unwind_memory *memory,
+struct unwind_rule unwind_guess(const struct unwind_space *space,
+                                const struct unwind_memory *memory,
                                 const struct unwind_module *module,
                                 const struct unwind_cursor *cursor, bool *is_entry)
 {

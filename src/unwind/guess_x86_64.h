@@ -10,6 +10,7 @@
  * The likeliest rule for a frame in `module` that no entry covers; UNWIND_RULE_UNCOVERED if nothing
  * is believable. Sets `is_entry` as struct unwind_frame_facts describes.
  */
-struct unwind_rule unwind_guess(const struct unwind_space *space, const struct unwind_memory *memory,
+struct unwind_rule unwind_guess(const struct unwind_space *space,
+                                const struct unwind_memory *memory,
                                 const struct unwind_module *module,
                                 const struct unwind_cursor *cursor, bool *is_entry);

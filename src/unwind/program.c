@@ -2,7 +2,10 @@
 
 #include <dwarf.h>
 
-enum { PRIMARY_OPCODE_MASK = 0xc0, PRIMARY_OPERAND_MASK = 0x3f };
+enum {
+    PRIMARY_OPCODE_MASK = 0xc0,
+    PRIMARY_OPERAND_MASK = 0x3f
+};
 
 static int32_t narrow(struct cfi_program *program, uint64_t value)
 {
@@ -90,7 +93,8 @@ static bool run_cfa_rule(struct cfi_program *program, uint8_t opcode)
     if (sets_register)
         row->cfa = (struct cfi_location){CFI_IN_REGISTER, narrow(program, cfi_uleb(in))};
     if (sets_offset)
-        row->cfa_offset = narrow(program, is_factored ? read_factored(program, true) : cfi_uleb(in));
+        row->cfa_offset =
+            narrow(program, is_factored ? read_factored(program, true) : cfi_uleb(in));
     return sets_register || sets_offset;
 }
 

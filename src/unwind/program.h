@@ -26,7 +26,9 @@ struct cfi_row {
     struct cfi_location regs[UNWIND_REG_COUNT];
 };
 
-enum { CFI_MAX_REMEMBERED = 4 }; /* compilers nest DW_CFA_remember_state once */
+enum {
+    CFI_MAX_REMEMBERED = 4
+}; /* compilers nest DW_CFA_remember_state once */
 
 struct cfi_program {
     struct cfi_row row; /* holds for [start, end) */

@@ -3,7 +3,9 @@
 
 #include <dwarf.h>
 
-enum { HEADER_VERSION = 1 };
+enum {
+    HEADER_VERSION = 1
+};
 
 /* A pair of .eh_frame_hdr's table; both are relative to the start of that section. */
 struct search_pair {
@@ -39,7 +41,8 @@ static size_t list_section(const struct unwind_bytes *section, bool is_debug_fra
         if (!cfi_entry_parse(section, is_debug_frame, offset, &entry) || entry.start == 0)
             continue;
         if (count < capacity)
-            index[count] = (struct unwind_index_entry){entry.start, (uint32_t)offset, is_debug_frame};
+            index[count] =
+                (struct unwind_index_entry){entry.start, (uint32_t)offset, is_debug_frame};
         count++;
     } while (cfi_entry_skip(section, &offset) && offset <= INT32_MAX);
     return count;

@@ -5,7 +5,11 @@
 #include "unwind/go_table.h"
 
 struct unwind_region {
-    enum { REGION_GAP, REGION_ENTRY, REGION_GO } kind;
+    enum {
+        REGION_GAP,
+        REGION_ENTRY,
+        REGION_GO
+    } kind;
     uint64_t start; /* ELF addresses: [start, end) holds the address sought */
     uint64_t end;
     union {

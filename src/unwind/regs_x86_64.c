@@ -3,7 +3,9 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { UNUSED = UNWIND_REG_COUNT };
+enum {
+    UNUSED = UNWIND_REG_COUNT
+};
 
 static void load(struct unwind_regs *regs, const uint8_t *words, const uint8_t *order, size_t count)
 {

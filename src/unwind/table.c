@@ -4,7 +4,9 @@
 #include "unwind/region.h"
 
 /* The start-up code of ld.so and of musl is well under this long. */
-enum { MAX_ENTRY_CODE_SIZE = 96 };
+enum {
+    MAX_ENTRY_CODE_SIZE = 96
+};
 
 static const struct unwind_rule UNCOVERED = {.kind = UNWIND_RULE_UNCOVERED};
 
