@@ -76,8 +76,8 @@ sonde = executable('sonde', cli_sources, dependencies: core, install: true)
 
 subdir('src/runtime')
 
+subdir('packaging')
+subdir('tests/unit')
 if get_option('fuzzers')
   subdir('tests/fuzz')
-else
-  subdir('tests/unit')
 endif

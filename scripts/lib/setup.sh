@@ -87,6 +87,20 @@ run_ninja() {
     ninja ${quiet:+"$quiet"} -C "$@"
 }
 
+# Builds the given Ninja targets in build-asan/, with ASan, UBSan and libFuzzer's instrumentation.
+build_sanitized() {
+    CC=clang CFLAGS=-fno-sanitize-recover=all build_in build-asan -Db_sanitize=address,undefined \
+        -Db_lundef=false -Dfuzzers=true -Doptimization=1 -Dwerror=true &&
+        run_ninja build-asan "$@"
+}
+
+# Older sanitizer runtimes crash at random under the address randomization of newer kernels.
+sanitized() {
+    local launcher=()
+    setarch -R true 2>/dev/null && launcher=(setarch -R)
+    UBSAN_OPTIONS=print_stacktrace=1 "${launcher[@]}" "$@"
+}
+
 # Debian 12 has no Ruff, so it comes from conda-forge or else from PyPI. Prints its path.
 find_ruff() {
     local version=0.16.9 prefix

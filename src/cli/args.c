@@ -18,6 +18,13 @@ static const struct cli_option *find_option(const struct command *command, const
     return NULL;
 }
 
+void command_options(const struct command *command, option_vec *options)
+{
+    for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i].options; i++)
+        for (const struct cli_option *option = command->groups[i].options; option->name; option++)
+            VEC_PUSH(options, *option);
+}
+
 static struct error *with_help_hint(const struct args *args, struct error *err)
 {
     return error_hint(err, "see `sonde %s --help`", args->command->name);

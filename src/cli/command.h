@@ -66,6 +66,21 @@ struct command {
 /** Every command, ending in NULL. */
 extern const struct command *const all_commands[];
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
+/** Loops over the commands that users see. */
+#define EACH_LISTED_COMMAND(name)                                                            \
+    for (const struct command *const *next_ = all_commands, *name; (name = *next_); next_++) \
+        if (!name->hidden)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/** NULL if there is none of that name. */
+const struct command *command_find(const char *name);
+
+typedef VEC(struct cli_option) option_vec;
+
+/** Appends the options of all of a command's groups. */
+void command_options(const struct command *command, option_vec *options);
+
 /** Parses the words after the command's name. `args` borrows them. */
 MUST_USE struct error *args_parse(const struct command *command, char **words, struct args *args);
 void args_deinit(struct args *args);

@@ -81,9 +81,8 @@ void help_print_command(const struct command *command, FILE *out)
 void help_print_overview(FILE *out)
 {
     fputs("Sonde is " SONDE_TAGLINE ".\n\nUsage: sonde COMMAND [OPTIONS]\n\nCommands:\n", out);
-    for (const struct command *const *command = all_commands; *command; command++)
-        if (!(*command)->hidden)
-            fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    EACH_LISTED_COMMAND (command)
+        fprintf(out, "  %-10s %s\n", command->name, command->summary);
     fputs("\nStart with `sonde record -- ./program`, then `sonde report` or `sonde view`.\n"
           "Every command takes --help; `sonde --version` prints the release.\n",
           out);

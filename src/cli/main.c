@@ -14,21 +14,17 @@ const struct command *const all_commands[] = {
     NULL,
 };
 
+const struct command *command_find(const char *name)
+{
+    const struct command *const *command = all_commands;
+    while (*command && !text_equal((*command)->name, name))
+        command++;
+    return *command;
+}
+
 static bool asks_for_help(const char *word)
 {
     return text_equal(word, "--help") || text_equal(word, "-h");
-}
-
-static struct error *find_command(const char *name, const struct command **found)
-{
-    for (const struct command *const *command = all_commands; *command; command++) {
-        if (text_equal((*command)->name, name)) {
-            *found = *command;
-            return NULL;
-        }
-    }
-    return error_hint(error_new(ERROR_USAGE, "unknown command '%s'", name),
-                      "`sonde --help` lists the commands");
 }
 
 static int fail(struct error *err, int status)
@@ -94,7 +90,10 @@ int main(int argc, char **argv)
         help_print_overview(stdout);
         return finish(NULL, EXIT_OK, EXIT_ERROR);
     }
-    const struct command *command = NULL;
-    struct error *err = find_command(*words, &command);
-    return err ? fail(err, EXIT_ERROR) : run_command(command, words + 1, help);
+    const struct command *command = command_find(*words);
+    if (command)
+        return run_command(command, words + 1, help);
+    return fail(error_hint(error_new(ERROR_USAGE, "unknown command '%s'", *words),
+                           "`sonde --help` lists the commands"),
+                EXIT_ERROR);
 }

@@ -102,7 +102,7 @@ def program(stage):
 @pytest.fixture(scope="session")
 def samples():
     """The folder of other projects' profile files, which is no part of this repository."""
-    folder = os.environ.get("SONDE_SAMPLES")
-    if not folder or not Path(folder).is_dir():
+    folder = os.environ.get("SONDE_SAMPLES", ROOT.parent / "shared" / "samples")
+    if not Path(folder).is_dir():
         pytest.skip("set SONDE_SAMPLES to a folder of public profile files")
     return Path(folder).resolve()

@@ -1,6 +1,9 @@
 # FOLDER/NAME stands for FOLDER/NAME_test.c, built as tests/unit/FOLDER_NAME_test.
 unit_tests = [
   'base/containers',
+  'base/text',
+  'profile/merge_filter',
+  'profile/sonde_file',
 ]
 
 cmocka = dependency('cmocka', required: false)

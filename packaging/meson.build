@@ -1,0 +1,7 @@
+meson.add_install_script(
+  'install-manuals',
+  sonde,
+  get_option('mandir'),
+  get_option('datadir'),
+)
+install_subdir('../docs', install_dir: get_option('datadir') / 'doc' / 'sonde', strip_directory: true)
