@@ -1,0 +1,26 @@
+#include "capture/engines.h"
+
+#include "capture/perf/engine.h"
+#include "capture/perf/sideband.h"
+
+const struct engine engines[] = {
+    {.name = "perf",
+     .create = perf_engine_create,
+     .gives = "any rate, static programs and hardware events, with no signals or stops",
+     .needs_sideband = true,
+     .takes_events = true},
+    {0},
+};
+
+struct error *engine_add_sources(const struct engine *engine, const struct capture_options *options,
+                                 struct capture *capture)
+{
+    if (options->event_count && !engine->takes_events)
+        return error_hint(
+            error_new(ERROR_USAGE, "the %s engine samples only CPU time", engine->name),
+            "-e needs the perf engine");
+    TRY(capture_add(capture, engine->create, options));
+    if (engine->needs_sideband)
+        TRY(capture_add(capture, perf_sideband_create, options));
+    return NULL;
+}

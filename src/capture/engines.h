@@ -1,0 +1,21 @@
+/* The engines that there are, and the sources that run beside them. */
+#pragma once
+
+#include "capture/capture.h"
+
+struct engine {
+    const char *name; // NULL ends the list
+    source_create_fn *create;
+    const char *gives;   // what it has over the engines after it
+    bool needs_sideband; // it takes mapping and process events from capture/perf/sideband.h
+    bool takes_events;   // -e
+    bool times_waits;    // it gives `off-cpu` itself
+};
+
+/** Best first. */
+extern const struct engine engines[];
+
+/** Adds to `capture` the engine, and every other source that the options call for. */
+MUST_USE struct error *engine_add_sources(const struct engine *engine,
+                                          const struct capture_options *options,
+                                          struct capture *capture);
