@@ -1,1 +1,11 @@
+list_syscalls = '''"$@" -E -dM -include asm/unistd.h - </dev/null |
+  sed -nE 's/^#define __NR_([a-z0-9_]+) ([0-9]+)$/[\2] = "\1",/p' '''
+generated_headers += configure_file(
+  output: 'syscall_names.h',
+  command: ['sh', '-c', list_syscalls, 'sh', cc.cmd_array()],
+  capture: true,
+)
 
+sources += files(
+  'syscalls.c',
+)
