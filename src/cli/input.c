@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/messages.h"
+#include "format/format.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
-#include "profile/sonde_file.h"
 
 const struct cli_option filter_options[] = {
     {"metric", 0, "NAME",
@@ -26,6 +26,8 @@ const struct cli_option input_options[] = {
     {"source-dir", 0, "DIR", "Look for source files here too; may repeat"},
     {"debug-dir", 0, "DIR", "Look for debug files here too; may repeat"},
     {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
+    {"unit", 0, "UNIT", "What the numbers in folded stacks are (default: samples)",
+     .choices = FOLDED_UNITS},
     {0},
 };
 
@@ -82,10 +84,12 @@ struct error *input_adopt(const struct args *args, struct profile *profile, stru
 
 static struct error *read_one(const struct args *args, const char *path, struct profile **out)
 {
-    (void)args;
-    CLEANUP(buffer_deinit) struct buffer bytes = {0};
-    TRY(file_read(path, SONDE_MAX_EXPANDED_SIZE, &bytes));
-    return error_wrap(sonde_file_read(bytes.data, bytes.size, NULL, out), "%s", path);
+    struct read_options options = {
+        .binary = args_text(args, "binary", NULL),
+        .unit = args_text(args, "unit", NULL),
+        .exact_times = args_has(args, "time"),
+    };
+    return format_read_file(path, &options, out);
 }
 
 struct error *input_load(const struct args *args, const char *const *paths, size_t count,
