@@ -1,0 +1,210 @@
+#include "binary/debug_search.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "binary/debuginfod.h"
+
+#include <libdeflate.h>
+
+#define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
+#define BUILD_ID_FOLDER_DIGITS 2
+
+/** What tells the right file from others. With all zero, any ELF file will do. */
+struct wanted {
+    const char *build_id;
+    const uint32_t *checksum; // of the whole file; used when there is no build ID
+    bool needs_symbols;       // a debug directory may also hold the stripped binary itself
+};
+
+char *path_under_root(int root_fd, const char *path)
+{
+    if (root_fd == NO_TARGET_ROOT)
+        return xstrdup(path);
+    return xasprintf("/proc/self/fd/%d/%s", root_fd, path);
+}
+
+char *path_directory(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
+}
+
+/** Build IDs come from profiles too, and become parts of paths and URLs. */
+static bool is_build_id(const char *text)
+{
+    size_t length = strlen(text);
+    return length > BUILD_ID_FOLDER_DIGITS && strspn(text, "0123456789abcdef") == length;
+}
+
+static bool is_wanted(const struct elf_file *elf, const struct wanted *wanted)
+{
+    if (wanted->needs_symbols && !elf_file_has_section(elf, ".debug_info") &&
+        !elf_file_has_section(elf, ".symtab"))
+        return false;
+    if (wanted->build_id && *wanted->build_id)
+        return text_equal(elf_file_build_id(elf), wanted->build_id);
+    struct elf_section image = elf_file_image(elf);
+    return !wanted->checksum || libdeflate_crc32(0, image.data, image.size) == *wanted->checksum;
+}
+
+static struct elf_file *keep_if_wanted(struct elf_file *elf, const struct wanted *wanted)
+{
+    if (elf && is_wanted(elf, wanted))
+        return elf;
+    elf_file_destroy(elf);
+    return NULL;
+}
+
+static struct elf_file *open_under(int root_fd, const char *path, const struct wanted *wanted)
+{
+    CLEANUP(free_p) char *our_path = path_under_root(root_fd, path);
+    CLEANUP(close_p) int fd = -1;
+    struct elf_file *elf = NULL;
+    struct error *err = file_open_untrusted(our_path, &fd);
+    error_destroy(err ? err : elf_file_from_fd(fd, path, &elf));
+    return keep_if_wanted(elf, wanted);
+}
+
+PRINTF_LIKE(3)
+static struct elf_file *try_path(const struct debug_search *search, const struct wanted *wanted,
+                                 const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    CLEANUP(free_p) char *path = xvasprintf(format, args);
+    va_end(args);
+    struct elf_file *elf = open_under(search->root_fd, path, wanted);
+    if (!elf && search->root_fd != NO_TARGET_ROOT)
+        elf = open_under(NO_TARGET_ROOT, path, wanted);
+    return elf;
+}
+
+/** The user's directories, then the system's; NULL after the last. */
+static const char *debug_directory(const struct debug_search *search, size_t index)
+{
+    size_t count = search->options.directory_count;
+    if (index < count)
+        return search->options.directories[index];
+    return index == count ? SYSTEM_DEBUG_DIRECTORY : NULL;
+}
+
+static struct elf_file *find_by_build_id(const struct debug_search *search,
+                                         const struct wanted *wanted, const char *suffix)
+{
+    const char *id = wanted->build_id;
+    struct elf_file *elf = NULL;
+    for (size_t index = 0; !elf && is_build_id(id) && debug_directory(search, index); index++)
+        elf = try_path(search, wanted, "%s/.build-id/%.*s/%s%s", debug_directory(search, index),
+                       BUILD_ID_FOLDER_DIGITS, id, id + BUILD_ID_FOLDER_DIGITS, suffix);
+    return elf;
+}
+
+/** The places where gdb looks for a file called `name` that belongs to `binary`, and a few more. */
+static struct elf_file *find_by_name(const struct debug_search *search, const struct wanted *wanted,
+                                     const char *binary, const char *name)
+{
+    CLEANUP(free_p) char *beside = path_directory(binary);
+    struct elf_file *elf = try_path(search, wanted, "%s/%s", beside, name);
+    if (!elf)
+        elf = try_path(search, wanted, "%s/.debug/%s", beside, name);
+    for (size_t index = 0; !elf && debug_directory(search, index); index++) {
+        const char *directory = debug_directory(search, index);
+        elf = try_path(search, wanted, "%s/%s/%s", directory, beside, name);
+        if (!elf)
+            elf = try_path(search, wanted, "%s/%s", directory, name);
+    }
+    return elf;
+}
+
+/** NAME.debug, or an unstripped copy that the user put in a debug directory. */
+static struct elf_file *find_by_own_name(const struct debug_search *search,
+                                         const struct wanted *wanted, const char *binary)
+{
+    if (!is_build_id(wanted->build_id))
+        return NULL;
+    CLEANUP(free_p) char *name = xasprintf("%s.debug", path_basename(binary));
+    struct elf_file *elf = find_by_name(search, wanted, binary, name);
+    for (size_t index = 0; !elf && index < search->options.directory_count; index++)
+        elf = try_path(search, wanted, "%s/%s", search->options.directories[index],
+                       path_basename(binary));
+    return elf;
+}
+
+static struct elf_file *find_by_debug_link(const struct debug_search *search, struct elf_file *elf)
+{
+    struct elf_section link;
+    if (!elf_file_section(elf, ".gnu_debuglink", &link) || link.size < sizeof(uint32_t))
+        return NULL;
+    struct cursor in = cursor_over(link.data, link.size);
+    const char *name = path_basename(cursor_string(&in));
+    cursor_seek(&in, link.size - sizeof(uint32_t));
+    uint32_t checksum = cursor_u32(&in);
+    struct wanted wanted = {elf_file_build_id(elf), &checksum, .needs_symbols = true};
+    return in.failed ? NULL : find_by_name(search, &wanted, elf_file_path(elf), name);
+}
+
+static struct elf_file *download(const struct debug_search *search, const struct wanted *wanted,
+                                 enum download_kind kind, const char *module)
+{
+    if (!is_build_id(wanted->build_id))
+        return NULL;
+    return keep_if_wanted(debuginfod_download(&search->options, kind, wanted->build_id, module),
+                          wanted);
+}
+
+struct elf_file *debug_search_debug_file(const struct debug_search *search, struct elf_file *elf)
+{
+    const char *path = elf_file_path(elf);
+    struct wanted wanted = {.build_id = elf_file_build_id(elf), .needs_symbols = true};
+    struct elf_file *debug = find_by_build_id(search, &wanted, ".debug");
+    if (!debug)
+        debug = find_by_debug_link(search, elf);
+    if (!debug)
+        debug = find_by_own_name(search, &wanted, path);
+    return debug ? debug : download(search, &wanted, DOWNLOAD_DEBUG_FILE, path);
+}
+
+struct elf_file *debug_search_binary(const struct debug_search *search, const char *path,
+                                     const char *build_id)
+{
+    struct wanted wanted = {.build_id = build_id};
+    struct elf_file *elf = path ? try_path(search, &wanted, "%s", path) : NULL;
+    if (!elf)
+        elf = find_by_build_id(search, &wanted, "");
+    if (!elf && path)
+        elf = find_by_own_name(search, &wanted, path);
+    if (!elf)
+        elf = find_by_build_id(search, &wanted, ".debug");
+    if (!elf)
+        elf = download(search, &wanted, DOWNLOAD_DEBUG_FILE, path ? path : build_id);
+    return elf ? elf : download(search, &wanted, DOWNLOAD_EXECUTABLE, path ? path : build_id);
+}
+
+struct elf_file *debug_search_supplement(const struct debug_search *search, struct elf_file *debug)
+{
+    struct elf_section link;
+    if (!elf_file_section(debug, ".gnu_debugaltlink", &link))
+        return NULL;
+    struct cursor in = cursor_over(link.data, link.size);
+    const char *path = cursor_string(&in);
+    CLEANUP(buffer_deinit) struct buffer build_id = {0};
+    buffer_append_hex(&build_id, in.data + in.offset, cursor_left(&in));
+    struct wanted wanted = {.build_id = buffer_text(&build_id)};
+    if (!is_build_id(wanted.build_id))
+        return NULL;
+
+    CLEANUP(free_p) char *beside = path_directory(elf_file_path(debug));
+    struct elf_file *elf = try_path(search, &wanted, "%s/%s", path[0] == '/' ? "" : beside, path);
+    if (!elf)
+        elf = find_by_build_id(search, &wanted, ".debug");
+    if (!elf)
+        elf = find_by_name(search, &wanted, elf_file_path(debug), path_basename(path));
+    return elf ? elf : download(search, &wanted, DOWNLOAD_DEBUG_FILE, path);
+}
+
+struct elf_file *debug_search_open(const struct debug_search *search, const char *path)
+{
+    return try_path(search, &(struct wanted){0}, "%s", path);
+}

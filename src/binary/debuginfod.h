@@ -1,0 +1,19 @@
+/*
+ * Downloads by build ID from the servers in $DEBUGINFOD_URLS; does nothing if that is unset. When
+ * the servers let a request time out, they are left alone for a while, so the wait is paid once.
+ */
+#pragma once
+
+#include "binary/debug_search.h"
+
+enum download_kind {
+    DOWNLOAD_DEBUG_FILE,
+    DOWNLOAD_EXECUTABLE,
+};
+
+/** NULL if it cannot be had. `module` names it in progress reports. */
+struct elf_file *debuginfod_download(const struct debug_options *options, enum download_kind kind,
+                                     const char *build_id, const char *module);
+
+/** Whether downloads are suspended because a server did not answer, or the user skipped one. */
+bool debuginfod_gave_up(void);
