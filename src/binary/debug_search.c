@@ -208,3 +208,9 @@ struct elf_file *debug_search_open(const struct debug_search *search, const char
 {
     return try_path(search, &(struct wanted){0}, "%s", path);
 }
+
+struct elf_file *debug_search_companion(const struct debug_search *search, const char *binary,
+                                        const char *name)
+{
+    return find_by_name(search, &(struct wanted){0}, binary, name);
+}

@@ -11,6 +11,7 @@ struct debug_options {
     const char *const *directories; // --debug-dir, searched before /usr/lib/debug
     size_t directory_count;
     bool no_download; // ignore $DEBUGINFOD_URLS
+    bool no_lines;    // name from symbol tables alone, which takes the least time and memory
     bool no_cache;    // neither read nor write the on-disk cache of names
     /** Called while a download runs; `total` is 0 if unknown. Return false to skip it. Optional. */
     bool (*on_download)(void *context, const char *module, uint64_t done, uint64_t total);
@@ -40,6 +41,10 @@ struct elf_file *debug_search_supplement(const struct debug_search *search, stru
 
 /** The ELF file at `path` in the target's file tree or else in ours; NULL if there is none. */
 struct elf_file *debug_search_open(const struct debug_search *search, const char *path);
+
+/** The ELF file called `name` beside `binary` or in a debug directory; NULL if there is none. */
+struct elf_file *debug_search_companion(const struct debug_search *search, const char *binary,
+                                        const char *name);
 
 /** `path` as seen from here, for a target whose root is `root_fd`. The caller frees it. */
 char *path_under_root(int root_fd, const char *path);

@@ -1,0 +1,37 @@
+/* Shorthand for reading debugging information entries with libdw. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// These look in `die` alone.
+
+static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t fallback)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_attr(die, name, &attribute) && dwarf_formudata(&attribute, &value) == 0 ? value
+                                                                                         : fallback;
+}
+
+static inline bool die_reference(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_attr(die, name, &attribute) && dwarf_formref_die(&attribute, target);
+}
+
+/** "" if there is none. Also looks in the declaration or the abstract entry that `die` is of. */
+static inline const char *die_text(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return text ? text : "";
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name being declared.
+#define DIE_EACH_CHILD(child, parent)                                           \
+    for (Dwarf_Die child, *child##_left = dwarf_child(parent, &child) ? NULL : &child; \
+         child##_left; child##_left = dwarf_siblingof(&child, &child) ? NULL : &child)
+// NOLINTEND(bugprone-macro-parentheses)
