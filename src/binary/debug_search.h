@@ -30,8 +30,8 @@ struct debug_search {
 struct elf_file *debug_search_debug_file(const struct debug_search *search, struct elf_file *elf);
 
 /**
- * The file with `build_id` that was at `path`: there, in a debug directory or from debuginfod. It may
- * be a debug file. With a NULL `path`, only the build ID is used. NULL if none is found.
+ * The file with `build_id` that was at `path`: there, in a debug directory or from debuginfod. It
+ * may be a debug file. With a NULL `path`, only the build ID is used. NULL if none is found.
  */
 struct elf_file *debug_search_binary(const struct debug_search *search, const char *path,
                                      const char *build_id);

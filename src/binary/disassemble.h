@@ -19,4 +19,4 @@ typedef void instruction_visitor(void *context, const struct instruction *instru
 
 /** Visits the instructions in the `size` bytes at `start`, in order. */
 MUST_USE struct error *disassemble(const struct elf_file *elf, struct elf_addr start, uint64_t size,
-                          instruction_visitor *visit, void *context);
+                                   instruction_visitor *visit, void *context);

@@ -27,6 +27,7 @@ struct unpacked_section {
 
 struct elf_file {
     char *path;
+    uid_t owner;
     struct mapped_file *mapping; // or else `copy`
     uint8_t *copy;
     struct bytes image;
@@ -92,6 +93,7 @@ struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **elf_o
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return error_new(ERROR_CORRUPT, "%s: not an ELF file", path);
     CLEANUP(elf_file_destroy_p) struct elf_file *elf = elf_file_create(path);
+    elf->owner = status.st_uid;
     elf->mapping = mapped_file_create(fd, (size_t)status.st_size);
     if (!elf->mapping)
         return error_errno(errno, "cannot map %s", path);
@@ -120,6 +122,11 @@ const char *elf_file_path(const struct elf_file *elf)
 const char *elf_file_build_id(const struct elf_file *elf)
 {
     return elf->build_id;
+}
+
+uid_t elf_file_owner(const struct elf_file *elf)
+{
+    return elf->owner;
 }
 
 uint16_t elf_file_machine(const struct elf_file *elf)

@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct elf_file;
 
@@ -48,13 +49,14 @@ MUST_USE struct error *elf_file_open(const char *path, struct elf_file **elf_out
 MUST_USE struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **elf_out);
 /** For an image with no file, such as the vDSO. The bytes are copied. */
 MUST_USE struct error *elf_file_from_memory(const void *data, size_t size, const char *name,
-                                   struct elf_file **elf_out);
+                                            struct elf_file **elf_out);
 void elf_file_destroy(struct elf_file *elf);
 DEFINE_CLEANUP(elf_file_destroy, struct elf_file *)
 
 const char *elf_file_path(const struct elf_file *elf);
 /** Lower-case hex; empty if the file has none. */
 const char *elf_file_build_id(const struct elf_file *elf);
+uid_t elf_file_owner(const struct elf_file *elf);
 uint16_t elf_file_machine(const struct elf_file *elf); // EM_*
 bool elf_file_is_64_bit(const struct elf_file *elf);
 struct elf_addr elf_file_entry(const struct elf_file *elf);

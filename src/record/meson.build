@@ -1,1 +1,2 @@
 
+sources += files('elf_unwind.c', 'naming.c')

@@ -150,7 +150,10 @@ static void evict_least_recently_used(const struct block_cache *cache)
         struct stat status;
         if (fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             S_ISREG(status.st_mode))
-            VEC_PUSH(&files, (struct cached_file){xstrdup(entry->d_name), (uint64_t)MAX(status.st_size, status.st_blocks * STAT_BLOCK_SIZE), status.st_mtime});
+            VEC_PUSH(&files, (struct cached_file){
+                                 xstrdup(entry->d_name),
+                                 (uint64_t)MAX(status.st_size, status.st_blocks * STAT_BLOCK_SIZE),
+                                 status.st_mtime});
     }
     VEC_SORT(&files, compare_newest_first);
     uint64_t total = 0;

@@ -34,9 +34,9 @@ typedef VEC(struct unit_range) unit_range_vec;
 
 struct debug_unit {
     struct debug_reader *reader;
-    Dwarf_Die root;     // its children are the unit's contents
-    Dwarf_Die skeleton; // the unit in the linked file; the same as `root` unless it is split
-    bool is_whole;      // false if a file that it needs is missing
+    Dwarf_Die root;      // its children are the unit's contents
+    Dwarf_Die skeleton;  // the unit in the linked file; the same as `root` unless it is split
+    bool is_whole;       // false if a file that it needs is missing
     uint64_t split_base; // libdw reads a split unit's lists as if based at 0: add this to those
     struct dwarf_view split;
     struct elf_file *split_file;

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 
-#define HAVE_DECL_BASENAME 1 // or libiberty.h declares its own
+// demangle.h includes all of libiberty.h, whose allocators have the same names as ours.
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -86,11 +88,12 @@ static bool demangle_into(const char *symbol, struct buffer *text)
                                       append_output, &output);
 }
 
-static struct demangled demangle(struct demangler *demangler, const char *symbol)
+static struct demangled take_apart(struct demangler *demangler, const char *symbol)
 {
     struct arena *arena = &demangler->arena;
     const char *version = *symbol ? strchr(symbol + 1, '@') : NULL;
-    const char *bare = version ? arena_copy_text(arena, symbol, (size_t)(version - symbol)) : symbol;
+    const char *bare =
+        version ? arena_copy_text(arena, symbol, (size_t)(version - symbol)) : symbol;
     const char *suffix = find_clone_suffix(bare);
     if (*suffix)
         bare = arena_copy_text(arena, bare, (size_t)(suffix - bare));
@@ -115,7 +118,7 @@ struct demangled demangler_get(struct demangler *demangler, const char *symbol)
             return demangler->known.items[at];
     }
     hash_index_add(&demangler->index, hash, (uint32_t)demangler->known.count);
-    VEC_PUSH(&demangler->known, demangle(demangler, symbol));
+    VEC_PUSH(&demangler->known, take_apart(demangler, symbol));
     return VEC_LAST(&demangler->known);
 }
 
@@ -125,4 +128,13 @@ void demangler_deinit(struct demangler *demangler)
     hash_index_deinit(&demangler->index);
     arena_deinit(&demangler->arena);
     buffer_deinit(&demangler->scratch);
+}
+
+char *demangle(const char *symbol)
+{
+    if (!symbol_is_mangled(symbol))
+        return NULL;
+    CLEANUP(demangler_deinit) struct demangler demangler = {0};
+    struct demangled result = take_apart(&demangler, symbol);
+    return result.name == result.linkage_name ? NULL : xstrdup(result.name);
 }

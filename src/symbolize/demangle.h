@@ -24,6 +24,9 @@ struct demangler {
 struct demangled demangler_get(struct demangler *demangler, const char *symbol);
 void demangler_deinit(struct demangler *demangler);
 
+/** The name for people, to free(); NULL if `symbol` is that already. */
+char *demangle(const char *symbol);
+
 bool symbol_is_mangled(const char *symbol);
 
 /** Whether a clone suffix marks a piece split off a function, not a whole copy of it. */

@@ -31,7 +31,7 @@ static inline const char *die_text(Dwarf_Die *die, unsigned name)
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name being declared.
-#define DIE_EACH_CHILD(child, parent)                                           \
+#define DIE_EACH_CHILD(child, parent)                                                  \
     for (Dwarf_Die child, *child##_left = dwarf_child(parent, &child) ? NULL : &child; \
          child##_left; child##_left = dwarf_siblingof(&child, &child) ? NULL : &child)
 // NOLINTEND(bugprone-macro-parentheses)

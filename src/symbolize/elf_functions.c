@@ -26,8 +26,7 @@ static uint32_t flags_of(const struct elf_symbol *symbol, uint32_t table_type)
     bool may_be_alias = !symbol_is_mangled(symbol->name) &&
                         (symbol->name[0] == '_' || symbol->binding == STB_WEAK ||
                          table_type == SHT_DYNSYM || strchr(symbol->name, '@'));
-    return
-           (symbol->binding == STB_LOCAL ? SYMBOL_LOCAL : 0) |
+    return (symbol->binding == STB_LOCAL ? SYMBOL_LOCAL : 0) |
            (symbol->type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : 0) |
            (may_be_alias || symbol->size == 0 ? SYMBOL_MAY_BE_ALIAS : 0) |
            (symbol->size == 0 ? SYMBOL_OPEN_ENDED : 0);

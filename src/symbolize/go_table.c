@@ -204,7 +204,8 @@ static bool inlined_call_at(const struct go_table *table, const struct function_
     if (index < 0 || record->inline_tree == NO_FUNCDATA)
         return false;
     uint64_t size = table->is_since_1_20 ? INLINED_CALL_SIZE_1_20 : INLINED_CALL_SIZE_1_18;
-    struct cursor in = cursor_at(table->function_data, record->inline_tree + size * (uint64_t)index);
+    struct cursor in =
+        cursor_at(table->function_data, record->inline_tree + size * (uint64_t)index);
     // The function's kind; before 1.20 also its parent, and the file and line of the call.
     cursor_take(&in, (table->is_since_1_20 ? 1 : 3) * sizeof(uint32_t));
     call->name = cursor_u32(&in);
@@ -230,16 +231,18 @@ bool go_table_lookup(const struct go_table *table, uint64_t address, raw_frame_v
 
     for (int depth = 0;; depth++) {
         struct inlined_call call;
-        bool is_inlined = depth < MAX_INLINE_DEPTH && inlined_call_at(table, &record, offset, &call);
+        bool is_inlined =
+            depth < MAX_INLINE_DEPTH && inlined_call_at(table, &record, offset, &call);
         int32_t line = value_at(table, record.line_table, offset);
         const char *file = file_at(table, &record, offset);
-        VEC_PUSH(frames, (struct raw_frame){
-            .name = is_inlined ? string_at(table->names, call.name) : record.function.name,
-            .file = file,
-            .line = (uint32_t)MAX(line, 0),
-            .declaration_file = is_inlined ? file : file_at(table, &record, 0),
-            .declaration_line = is_inlined ? call.start_line : record.start_line,
-        });
+        VEC_PUSH(frames,
+                 (struct raw_frame){
+                     .name = is_inlined ? string_at(table->names, call.name) : record.function.name,
+                     .file = file,
+                     .line = (uint32_t)MAX(line, 0),
+                     .declaration_file = is_inlined ? file : file_at(table, &record, 0),
+                     .declaration_line = is_inlined ? call.start_line : record.start_line,
+                 });
         if (!is_inlined)
             break;
         offset = call.parent_offset;

@@ -18,6 +18,7 @@ struct line_index {
     struct debug_source source;
     struct block_cache *cache;
     struct debug_reader *reader; // opened on the first miss
+    bool has_listed_units;
     unit_range_vec ranges;
     VEC(struct loaded_unit) units;
     struct map unit_numbers; // a unit's offset to its position in `units`, plus 1
@@ -54,10 +55,12 @@ static void keep(struct line_index *index, uint64_t number, const void *block, s
         block_cache_put(index->cache, number, (struct bytes){block, size});
 }
 
-struct line_index *line_index_create(const struct debug_source *source)
+static void list_units(struct line_index *index)
 {
-    struct line_index *index = xcalloc(1, sizeof(*index));
-    index->source = *source;
+    if (index->has_listed_units)
+        return;
+    index->has_listed_units = true;
+    const struct debug_source *source = &index->source;
     index->cache = open_cache(source);
     unit_range_vec *ranges = &index->ranges;
     struct bytes block;
@@ -69,6 +72,12 @@ struct line_index *line_index_create(const struct debug_source *source)
         if (!elf_file_section_problem(source->dwarf))
             keep(index, UNIT_LIST_BLOCK, ranges->items, ranges->count * sizeof(*ranges->items));
     }
+}
+
+struct line_index *line_index_create(const struct debug_source *source)
+{
+    struct line_index *index = xcalloc(1, sizeof(*index));
+    index->source = *source;
     return index;
 }
 
@@ -117,6 +126,7 @@ static const struct unit_table *table_of(struct line_index *index, uint64_t offs
 
 void line_index_lookup(struct line_index *index, uint64_t address, raw_frame_vec *frames)
 {
+    list_units(index);
     const struct unit_range *range = unit_ranges_find(&index->ranges, address);
     if (range)
         unit_table_lookup(table_of(index, range->unit), address, frames);
@@ -125,6 +135,7 @@ void line_index_lookup(struct line_index *index, uint64_t address, raw_frame_vec
 void line_index_each_inlined(struct line_index *index,
                              void (*visit)(void *context, const char *name), void *context)
 {
+    list_units(index);
     VEC_EACH (range, &index->ranges)
         table_of(index, range->unit);
     VEC_EACH (unit, &index->units) {

@@ -25,13 +25,14 @@ static bool descend(struct scope_names *names, Dwarf_Die *parent, const Dwarf_Di
     uint64_t *listed = map_slot(&names->children_of, (uintptr_t)parent->addr);
     if (!*listed) {
         size_t first = names->children.count;
-        DIE_EACH_CHILD (child, parent)
-            VEC_PUSH(&names->children, (struct child_entry){child.addr});
+        DIE_EACH_CHILD(child, parent)
+        VEC_PUSH(&names->children, (struct child_entry){child.addr});
         *listed = pair_key((uint32_t)first, (uint32_t)(names->children.count - first));
     }
     size_t first = *listed >> 32;
     size_t count = (uint32_t)*listed;
-    size_t before = count ? COUNT_UP_TO(names->children.items + first, count, address, target->addr) : 0;
+    size_t before =
+        count ? COUNT_UP_TO(names->children.items + first, count, address, target->addr) : 0;
     if (before)
         *parent = (Dwarf_Die){.addr = names->children.items[first + before - 1].address,
                               .cu = parent->cu};

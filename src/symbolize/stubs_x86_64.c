@@ -108,7 +108,8 @@ static void find_stubs(const struct symtab *symtab, const struct elf_symbols *im
     }
 }
 
-void symtab_add_plt_stubs(struct symtab *stubs, const struct elf_file *elf, const struct symtab *functions)
+void symtab_add_plt_stubs(struct symtab *stubs, const struct elf_file *elf,
+                          const struct symtab *functions)
 {
     if (elf_file_machine(elf) != EM_X86_64 || !elf_file_is_64_bit(elf))
         return;

@@ -32,6 +32,7 @@ struct symbolized {
     const struct source_frame *frames; // innermost first; all but the last are inlined
     size_t frame_count;                // at least 1
     const char *symbol;                // the covering symbol as written (`f.cold`), or ""
+    const char *clone_suffix;          // the `.cold` of `f.cold`, or ""
     struct elf_addr symbol_start;
     uint64_t symbol_size;
     /** Other functions that the linker folded onto the same code, demangled. */
@@ -59,6 +60,9 @@ struct symbolizer *symbolizer_create_kernel(void);
 struct symbolizer *symbolizer_create_jit(int root_fd, pid_t pid, uid_t owner);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_CLEANUP(symbolizer_destroy, struct symbolizer *)
+
+/** Catches up with a JIT compiler's map, which the first lookup reads. Does nothing for others. */
+void symbolizer_refresh(struct symbolizer *symbolizer);
 
 /** False if nothing names `address`. For a return address, pass the byte before it. */
 bool symbolizer_lookup(struct symbolizer *symbolizer, struct elf_addr address,

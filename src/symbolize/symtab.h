@@ -8,7 +8,7 @@
 enum symbol_flags {
     SYMBOL_LOCAL = 1 << 0,
     SYMBOL_INDIRECT = 1 << 1,
-    SYMBOL_OPEN_ENDED = 1 << 2, // `size` is only a limit: the next symbol ends it sooner
+    SYMBOL_OPEN_ENDED = 1 << 2,   // `size` is only a limit: the next symbol ends it sooner
     SYMBOL_MAY_BE_ALIAS = 1 << 3, // sharing its address with another is no sign of folding
 };
 

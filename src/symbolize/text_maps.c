@@ -1,7 +1,12 @@
 #include "symbolize/text_maps.h"
 
-#include <string.h>
+#include "base/file.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+#define MAX_TEXT_SIZE (512 * MIB)
 // kallsyms has no sizes. Code that follows the last symbol of a module is not that symbol's.
 #define MAX_KERNEL_FUNCTION_SIZE (128 * KIB)
 #define HEX_DIGIT_BITS 4
@@ -91,4 +96,53 @@ size_t symtab_add_kallsyms(struct symtab *symtab, const char *text, size_t size)
 size_t symtab_add_perf_map(struct symtab *symtab, const char *text, size_t size)
 {
     return parse_lines(symtab, text, size, parse_perf_map_line);
+}
+
+struct error *symtab_load_kernel(struct symtab *symtab)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    TRY(file_read(KALLSYMS_PATH, MAX_TEXT_SIZE, &text));
+    symtab_add_kallsyms(symtab, text.data, text.size);
+    symtab_finish(symtab);
+    if (!symtab->symbols.count)
+        return error_new(ERROR_UNSUPPORTED, "kernel.kptr_restrict hides the addresses in %s",
+                         KALLSYMS_PATH);
+    return NULL;
+}
+
+/** Anyone can make a file in /tmp, or a link from there to a file that is not theirs to read. */
+static struct error *open_perf_map(const struct perf_map *map, const struct stat *named, int *fd)
+{
+    if (!S_ISREG(named->st_mode) || named->st_nlink != 1 ||
+        (named->st_uid != map->owner && named->st_uid != 0))
+        return error_new(ERROR_UNSUPPORTED,
+                         "its perf map is not a plain file that belongs to the process's user");
+    TRY(file_open_untrusted(map->path, fd));
+    struct stat opened;
+    if (fstat(*fd, &opened) != 0 || opened.st_dev != named->st_dev ||
+        opened.st_ino != named->st_ino)
+        return error_new(ERROR_UNSUPPORTED, "its perf map was replaced while it was opened");
+    return NULL;
+}
+
+struct error *symtab_load_perf_map(struct symtab *symtab, struct perf_map *map)
+{
+    struct stat status;
+    if (lstat(map->path, &status) != 0)
+        return NULL;
+    if (S_ISREG(status.st_mode) && (size_t)status.st_size == map->bytes_read)
+        return NULL;
+    CLEANUP(close_p) int fd = -1;
+    TRY(open_perf_map(map, &status, &fd));
+    // A shorter file is a new one: the JVM writes its whole map each time it is asked.
+    if ((size_t)status.st_size < map->bytes_read)
+        map->bytes_read = 0;
+    lseek(fd, (off_t)map->bytes_read, SEEK_SET);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if ((size_t)status.st_size > MAX_TEXT_SIZE)
+        return error_new(ERROR_LIMIT, "its perf map is over %zu MiB", MAX_TEXT_SIZE / MIB);
+    TRY(fd_read_all(fd, MAX_TEXT_SIZE, &text));
+    map->bytes_read += symtab_add_perf_map(symtab, text.data, text.size);
+    symtab_finish(symtab);
+    return NULL;
 }

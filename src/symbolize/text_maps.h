@@ -1,7 +1,23 @@
 /* Symbol tables that come as text: the kernel's kallsyms, and the perf maps of JIT compilers. */
 #pragma once
 
+#include "base/error.h"
 #include "symbolize/symtab.h"
+
+#include <sys/types.h>
+
+/** Where a JIT compiler's map is, and how much of it has been read. */
+struct perf_map {
+    char *path; // as seen from here
+    uid_t owner;
+    size_t bytes_read;
+};
+
+/** Reads /proc/kallsyms and finishes the table. */
+MUST_USE struct error *symtab_load_kernel(struct symtab *symtab);
+
+/** Adds what the map has gained, and finishes the table. A map that is not there is no error. */
+MUST_USE struct error *symtab_load_perf_map(struct symtab *symtab, struct perf_map *map);
 
 /**
  * These add what the complete lines of `text` describe, skip those that make no sense, and return

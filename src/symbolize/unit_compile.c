@@ -6,6 +6,7 @@
 #include "symbolize/unit_table.h"
 
 #define MAX_DEPTH 1024
+#define AT_GNU_DISCRIMINATOR 0x2136 // of a call; elfutils has no name for it
 
 /** The files of one line table, each added to the strings when it is first used. */
 struct file_table {
@@ -174,7 +175,7 @@ static uint32_t add_scope(struct compiler *compiler, Dwarf_Die *die, uint32_t pa
         scope.call = (struct source_position){
             .file = file_string(compiler, compiler->file_tables.items, file),
             .line = (uint32_t)die_number(die, DW_AT_call_line, 0),
-            .discriminator = (uint32_t)die_number(die, DW_AT_GNU_discriminator, 0),
+            .discriminator = (uint32_t)die_number(die, AT_GNU_DISCRIMINATOR, 0),
         };
     }
     uint32_t index = (uint32_t)compiler->scopes.count;
@@ -215,7 +216,8 @@ static bool visit_entry(struct compiler *compiler, Dwarf_Die *die, uint32_t *sco
 
 static void visit_children(struct compiler *compiler, Dwarf_Die *parent, uint32_t scope, int depth)
 {
-    DIE_EACH_CHILD (child, parent) {
+    DIE_EACH_CHILD(child, parent)
+    {
         uint32_t inner = scope;
         if (visit_entry(compiler, &child, &inner) && depth < MAX_DEPTH)
             visit_children(compiler, &child, inner, depth + 1);

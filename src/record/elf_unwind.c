@@ -1,0 +1,51 @@
+#include "record/elf_unwind.h"
+
+#include "base/memory.h"
+
+struct table_and_index {
+    struct unwind_table table;
+    struct unwind_index_entry index[];
+};
+
+static struct unwind_bytes section_bytes(struct elf_file *elf, const char *name)
+{
+    struct elf_section section;
+    if (!elf || !elf_file_section(elf, name, &section))
+        return (struct unwind_bytes){0};
+    return (struct unwind_bytes){section.data, section.size, section.address.value};
+}
+
+static struct unwind_bytes code_bytes(const struct elf_file *elf)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_file_segments(elf, &count);
+    struct unwind_bytes largest = {0};
+    struct elf_section bytes;
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].executable && elf_file_bytes_at(elf, segments[i].address, &bytes) &&
+            bytes.size > largest.size)
+            largest = (struct unwind_bytes){bytes.data, bytes.size, segments[i].address.value};
+    return largest;
+}
+
+struct unwind_table *elf_unwind_table_create(struct elf_file *elf, struct elf_file *debug_file)
+{
+    struct unwind_sections sections = {
+        .eh_frame_hdr = section_bytes(elf, ".eh_frame_hdr"),
+        .eh_frame = section_bytes(elf, ".eh_frame"),
+        .debug_frame = section_bytes(elf, ".debug_frame"),
+        .gopclntab = section_bytes(elf, ".gopclntab"),
+        .code = code_bytes(elf),
+        .text_address = section_bytes(elf, ".text").address,
+        .entry = elf_file_entry(elf).value,
+    };
+    if (!sections.gopclntab.size)
+        sections.gopclntab = section_bytes(elf, ".data.rel.ro.gopclntab");
+    if (!sections.debug_frame.size)
+        sections.debug_frame = section_bytes(debug_file, ".debug_frame");
+    size_t index_length = unwind_index_length(&sections);
+    struct table_and_index *both =
+        xcalloc(1, sizeof(*both) + index_length * sizeof(both->index[0]));
+    unwind_table_init(&both->table, &sections, both->index, index_length);
+    return &both->table;
+}

@@ -1,0 +1,25 @@
+/* Gives the locations of a profile their functions, inlined frames and lines. */
+#pragma once
+
+#include "profile/profile.h"
+#include "symbolize/symbolizer.h"
+
+/**
+ * Names the locations of `module` that have no name yet, notes how well the module is named, and
+ * adds a warning if something was missing. Code with no symbol becomes `module+0xOFFSET` of the
+ * function that its unwind entry covers. What even that cannot name (JIT code whose map comes
+ * later, or anything when `symbolizer` is NULL) is left for a later call or
+ * profile_name_the_rest().
+ */
+void naming_name_module(struct profile *profile, module_id module, struct symbolizer *symbolizer);
+
+struct naming_options {
+    struct debug_options debug;
+    bool by_build_id_only; // never open the paths that the profile states
+};
+
+/**
+ * Looks for the files of all modules, names the locations that have no name, and renames those of
+ * the modules whose build ID leads to names that are at least as good. Returns how many changed.
+ */
+size_t naming_name_profile(struct profile *profile, const struct naming_options *options);

@@ -1,0 +1,279 @@
+#include "symbolize/symbolizer.h"
+
+#include "base/text.h"
+#include "binary/debuginfod.h"
+#include "symbolize/symbolizer_state.h"
+
+// Bounds the work per lookup; Rust folds thousands of small functions into one.
+#define MAX_ALIASES_EXAMINED 64
+
+struct symbolizer *symbolizer_create_kernel(void)
+{
+    return xcalloc(1, sizeof(struct symbolizer));
+}
+
+struct symbolizer *symbolizer_create(struct elf_file *elf, const struct debug_search *search)
+{
+    struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+    symbolizer->elf = elf;
+    symbolizer->search = search ? *search : (struct debug_search){.root_fd = NO_TARGET_ROOT};
+    return symbolizer;
+}
+
+struct symbolizer *symbolizer_create_jit(int root_fd, pid_t pid, uid_t owner)
+{
+    struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+    CLEANUP(free_p) char *path = xasprintf("/tmp/perf-%d.map", pid);
+    symbolizer->perf_map = (struct perf_map){path_under_root(root_fd, path), owner};
+    return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    demangler_deinit(&symbolizer->demangler);
+    module_symbols_deinit(&symbolizer->symbols);
+    elf_file_destroy(symbolizer->debug_file);
+    vec_deinit(&symbolizer->raw_frames);
+    vec_deinit(&symbolizer->frames);
+    vec_deinit(&symbolizer->folded_names);
+    free(symbolizer->perf_map.path);
+    free(symbolizer->problem);
+    free(symbolizer);
+}
+
+struct elf_file *symbolizer_elf(const struct symbolizer *symbolizer)
+{
+    return symbolizer->elf;
+}
+
+static void note_problem(struct symbolizer *symbolizer, struct error *err)
+{
+    if (err && !symbolizer->problem)
+        symbolizer->problem = xstrdup(err->message);
+    error_destroy(err);
+}
+
+struct elf_file *symbolizer_debug_file(struct symbolizer *symbolizer)
+{
+    struct elf_file *elf = symbolizer->elf;
+    if (symbolizer->has_searched || !elf || elf_file_has_section(elf, ".debug_info"))
+        return symbolizer->debug_file;
+    symbolizer->has_searched = true;
+    bool had_given_up = debuginfod_gave_up();
+    symbolizer->debug_file = debug_search_debug_file(&symbolizer->search, elf);
+    if (!had_given_up && debuginfod_gave_up())
+        symbolizer->problem = xstrdup("the download from debuginfod timed out or was skipped, "
+                                      "and no more were tried");
+    return symbolizer->debug_file;
+}
+
+static void load_text_map(struct symbolizer *symbolizer)
+{
+    struct module_symbols *symbols = &symbolizer->symbols;
+    note_problem(symbolizer, symbolizer->perf_map.path
+                                 ? symtab_load_perf_map(&symbols->functions, &symbolizer->perf_map)
+                                 : symtab_load_kernel(&symbols->functions));
+    symbols->quality = symbols->functions.symbols.count ? SYMBOLS_NAMES : SYMBOLS_NONE;
+}
+
+struct module_symbols *symbolizer_symbols(struct symbolizer *symbolizer)
+{
+    if (symbolizer->has_loaded)
+        return &symbolizer->symbols;
+    symbolizer->has_loaded = true;
+    if (symbolizer->elf)
+        module_symbols_load(&symbolizer->symbols, symbolizer->elf,
+                            symbolizer_debug_file(symbolizer), &symbolizer->search);
+    else
+        load_text_map(symbolizer);
+    return &symbolizer->symbols;
+}
+
+void symbolizer_refresh(struct symbolizer *symbolizer)
+{
+    if (symbolizer->has_loaded && symbolizer->perf_map.path)
+        load_text_map(symbolizer);
+}
+
+enum symbol_quality symbolizer_quality(struct symbolizer *symbolizer)
+{
+    return symbolizer_symbols(symbolizer)->quality;
+}
+
+static bool file_changed(const struct symbolizer *symbolizer)
+{
+    return (symbolizer->elf && elf_file_changed(symbolizer->elf)) ||
+           (symbolizer->debug_file && elf_file_changed(symbolizer->debug_file));
+}
+
+const char *symbolizer_problem(const struct symbolizer *symbolizer)
+{
+    if (file_changed(symbolizer))
+        return "the file was truncated or overwritten while it was being read";
+    if (symbolizer->problem || !symbolizer->symbols.lines)
+        return symbolizer->problem;
+    return line_index_problem(symbolizer->symbols.lines);
+}
+
+static void add_frame(struct symbolizer *symbolizer, const struct raw_frame *raw, const char *name,
+                      const char *linkage_name)
+{
+    VEC_PUSH(&symbolizer->frames, (struct source_frame){
+                                      .name = name,
+                                      .linkage_name = linkage_name,
+                                      .file = raw->file,
+                                      .line = raw->line,
+                                      .discriminator = raw->discriminator,
+                                      .declaration_file = raw->declaration_file,
+                                      .declaration_line = raw->declaration_line,
+                                  });
+}
+
+static bool lookup_go(struct symbolizer *symbolizer, uint64_t address, struct symbolized *result)
+{
+    struct go_function function;
+    if (!symbolizer->symbols.has_go_table ||
+        !go_table_lookup(&symbolizer->symbols.go, address, &symbolizer->raw_frames, &function))
+        return false;
+    VEC_EACH (raw, &symbolizer->raw_frames) {
+        if (*raw->name)
+            add_frame(symbolizer, raw, raw->name, raw->name);
+    }
+    result->symbol = function.name;
+    result->symbol_start.value = function.start;
+    result->symbol_size = function.size;
+    return true;
+}
+
+static bool names_contain(const string_vec *names, const char *name)
+{
+    VEC_EACH (known, names) {
+        if (text_equal(*known, name))
+            return true;
+    }
+    return false;
+}
+
+/**
+ * Lists the other functions that share `symbol`'s code, and returns the one to show: the one that
+ * the lines and inlined frames describe, if that is `dwarf_name`.
+ */
+static const struct symbol *unfold(struct symbolizer *symbolizer, const struct symbol *symbol,
+                                   const char *dwarf_name)
+{
+    size_t count;
+    const struct symbol *aliases = symtab_aliases(&symbolizer->symbols.functions, symbol, &count);
+    if (count == 1 || symbol->flags & SYMBOL_MAY_BE_ALIAS)
+        return symbol;
+    const struct symbol *end = aliases + MIN(count, MAX_ALIASES_EXAMINED);
+    struct demangler *demangler = &symbolizer->demangler;
+    for (const struct symbol *alias = aliases; alias < end; alias++) {
+        if (!(alias->flags & SYMBOL_MAY_BE_ALIAS) &&
+            text_equal(demangler_get(demangler, alias->name).linkage_name, dwarf_name))
+            symbol = alias;
+    }
+    const char *shown = demangler_get(demangler, symbol->name).name;
+    for (const struct symbol *alias = aliases; alias < end; alias++) {
+        const char *name = demangler_get(demangler, alias->name).name;
+        if (!(alias->flags & SYMBOL_MAY_BE_ALIAS) && !text_equal(name, shown) &&
+            !names_contain(&symbolizer->folded_names, name))
+            VEC_PUSH(&symbolizer->folded_names, name);
+    }
+    return symbol;
+}
+
+/** GCC describes a piece of a function that it split off, then put back, as a call to itself. */
+static bool is_piece_of(const struct raw_frame *inner, const struct raw_frame *outer)
+{
+    return (outer->line == outer->declaration_line || !outer->line) &&
+           inner->declaration_line == outer->declaration_line &&
+           text_equal(inner->name, outer->name);
+}
+
+/** Inlined frames that have no name are left out: the place of their call still shows. */
+static void add_frames(struct symbolizer *symbolizer)
+{
+    raw_frame_vec *raws = &symbolizer->raw_frames;
+    VEC_EACH (raw, raws) {
+        if (!*raw->name)
+            continue;
+        struct demangled names = demangler_get(&symbolizer->demangler, raw->name);
+        add_frame(symbolizer, raw, names.name, names.linkage_name);
+    }
+}
+
+static void rejoin_pieces(raw_frame_vec *frames)
+{
+    size_t kept = MIN(frames->count, 1);
+    for (size_t index = 1; index < frames->count; index++) {
+        if (!is_piece_of(&frames->items[kept - 1], &frames->items[index]))
+            frames->items[kept++] = frames->items[index];
+    }
+    frames->count = kept;
+}
+
+static bool lookup_native(struct symbolizer *symbolizer, uint64_t address,
+                          struct symbolized *result)
+{
+    struct module_symbols *symbols = &symbolizer->symbols;
+    raw_frame_vec *raws = &symbolizer->raw_frames;
+    const struct symbol *stub = symtab_find(&symbols->stubs, address);
+    const struct symbol *symbol = stub ? stub : symtab_find(&symbols->functions, address);
+    if (!stub && symbols->lines)
+        line_index_lookup(symbols->lines, address, raws);
+    rejoin_pieces(raws);
+    if (!raws->count)
+        VEC_PUSH(raws, (struct raw_frame){.name = "", .file = "", .declaration_file = ""});
+
+    // For the outermost function the symbol is the better name: `malloc`, not `__GI___libc_malloc`.
+    if (symbol) {
+        symbol = stub ? stub : unfold(symbolizer, symbol, VEC_LAST(raws).name);
+        VEC_LAST(raws).name = symbol->name;
+        result->symbol = symbol->name;
+        result->clone_suffix = demangler_get(&symbolizer->demangler, symbol->name).clone_suffix;
+        result->symbol_start.value = symbol->start;
+        result->symbol_size = symbol->size;
+    }
+    add_frames(symbolizer);
+    return *VEC_LAST(raws).name;
+}
+
+/** JIT compilers write names for people; an "@" in one is no symbol version. */
+static bool lookup_jit(struct symbolizer *symbolizer, uint64_t address, struct symbolized *result)
+{
+    const struct symbol *symbol = symtab_find(&symbolizer->symbols.functions, address);
+    if (!symbol)
+        return false;
+    const char *name = symbol_is_mangled(symbol->name)
+                           ? demangler_get(&symbolizer->demangler, symbol->name).name
+                           : symbol->name;
+    add_frame(symbolizer, &(struct raw_frame){.file = "", .declaration_file = ""}, name,
+              symbol->name);
+    result->symbol = symbol->name;
+    result->symbol_start.value = symbol->start;
+    result->symbol_size = symbol->size;
+    return true;
+}
+
+bool symbolizer_lookup(struct symbolizer *symbolizer, struct elf_addr address,
+                       struct symbolized *result_out)
+{
+    if (file_changed(symbolizer))
+        return false;
+    symbolizer_symbols(symbolizer);
+    symbolizer->raw_frames.count = symbolizer->frames.count = symbolizer->folded_names.count = 0;
+    struct symbolized result = {.symbol = "", .clone_suffix = ""};
+    bool found = symbolizer->perf_map.path ? lookup_jit(symbolizer, address.value, &result)
+                                           : lookup_go(symbolizer, address.value, &result) ||
+                                                 lookup_native(symbolizer, address.value, &result);
+    if (!found || !symbolizer->frames.count || file_changed(symbolizer))
+        return false;
+    result.frames = symbolizer->frames.items;
+    result.frame_count = symbolizer->frames.count;
+    result.folded_names = symbolizer->folded_names.items;
+    result.folded_count = symbolizer->folded_names.count;
+    *result_out = result;
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The inside of a symbolizer, shared by the files that implement it. */
+#pragma once
+
+#include "symbolize/demangle.h"
+#include "symbolize/module_symbols.h"
+#include "symbolize/text_maps.h"
+
+struct symbolizer {
+    struct elf_file *elf;     // for a module; or else
+    struct perf_map perf_map; // with a path, for JIT code; or else it is for the kernel
+    struct debug_search search;
+    bool has_searched;
+    struct elf_file *debug_file;
+    bool has_loaded;
+    struct module_symbols symbols;
+    char *problem;
+    struct demangler demangler;
+
+    // The last result.
+    raw_frame_vec raw_frames;
+    VEC(struct source_frame) frames;
+    string_vec folded_names;
+};
+
+/** Its symbols, which the first call loads. */
+struct module_symbols *symbolizer_symbols(struct symbolizer *symbolizer);
