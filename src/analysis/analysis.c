@@ -1,0 +1,81 @@
+#include "analysis/analysis.h"
+
+#include "base/buffer.h"
+
+struct analysis *analysis_create(const struct profile *profile, const struct metric_view *metric,
+                                 bool full_names)
+{
+    struct analysis *analysis = xcalloc(1, sizeof *analysis);
+    analysis->profile = profile;
+    analysis->metric = *metric;
+    analysis->population = population_of(profile, metric);
+    names_init(&analysis->names, profile, full_names);
+
+    call_tree_of_frames(profile, metric, &analysis->frames);
+    VEC_EACH (frame, &profile->frames)
+        VEC_PUSH(&analysis->function_of_frame, frame->function);
+    call_tree_costs_by_key(&analysis->frames, analysis->function_of_frame.items,
+                           &analysis->functions);
+    VEC_RESIZE(&analysis->functions, profile->functions.count);
+
+    VEC_RESIZE(&analysis->calls, profile->functions.count);
+    VEC_EACH (arc, &profile->arcs)
+        analysis->calls.items[arc->callee] += arc->calls;
+    return analysis;
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+    if (!analysis)
+        return;
+    names_deinit(&analysis->names);
+    call_tree_deinit(&analysis->frames);
+    vec_deinit(&analysis->function_of_frame);
+    vec_deinit(&analysis->functions);
+    vec_deinit(&analysis->calls);
+    free(analysis);
+}
+
+const char *analysis_module(const struct analysis *analysis, function_id function)
+{
+    const struct profile *profile = analysis->profile;
+    module_id module = profile->functions.items[function].module;
+    return profile_text(profile, profile->modules.items[module].path);
+}
+
+frame_id *analysis_line_of_frame(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    frame_id *lines = xcalloc(profile->frames.count, sizeof *lines);
+    CLEANUP(vec_deinit) VEC(struct frame) distinct = {0};
+    CLEANUP(hash_index_deinit) struct hash_index index = {0};
+    CLEANUP(vec_deinit) u32_vec firsts = {0};
+    for (frame_id id = 0; id < profile->frames.count; id++) {
+        const struct frame *frame = &profile->frames.items[id];
+        struct frame line = {.function = frame->function, .file = frame->file, .line = frame->line};
+        uint32_t position = VEC_INTERN(&distinct, &index, &line);
+        if (position == firsts.count)
+            VEC_PUSH(&firsts, id);
+        lines[id] = firsts.items[position];
+    }
+    return lines;
+}
+
+struct error *analysis_expect_samples(const struct analysis *analysis)
+{
+    if (analysis->population.total > 0)
+        return NULL;
+    CLEANUP(vec_deinit) metric_view_vec views = {0};
+    CLEANUP(buffer_deinit) struct buffer others = {0};
+    profile_metric_views(analysis->profile, &views);
+    VEC_EACH (view, &views) {
+        if (profile_total(analysis->profile, view).value > 0)
+            buffer_printf(&others, "%s%s", others.size ? ", " : "", view->name);
+    }
+    struct error *err = error_new(
+        ERROR_NOT_FOUND, "the profile is empty: it has no samples of '%s'", analysis->metric.name);
+    if (others.size)
+        return error_hint(err, "These metrics have samples: %s.", buffer_text(&others));
+    return error_hint(err, "Drop any filters, or record for longer or with a higher -F. For a "
+                           "program that mostly waits, record with --wall.");
+}

@@ -1,0 +1,46 @@
+/** One metric of one profile, added up: what every table, graph and report starts from. */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "analysis/names.h"
+#include "analysis/population.h"
+
+struct analysis {
+    const struct profile *profile;
+    struct metric_view metric;
+    struct population population;
+    struct names names;
+    struct call_tree frames;   // keys are frames
+    u32_vec function_of_frame; // for regrouping `frames`
+    cost_vec functions;        // by function_id
+    u64_vec calls;             // by function_id; 0 if not known
+};
+
+/** `profile` is borrowed, and must not change meanwhile. */
+struct analysis *analysis_create(const struct profile *profile, const struct metric_view *metric,
+                                 bool full_names);
+void analysis_destroy(struct analysis *analysis);
+DEFINE_CLEANUP(analysis_destroy, struct analysis *)
+
+static inline const char *analysis_name(const struct analysis *analysis, function_id function)
+{
+    return analysis->names.of_function.items[function];
+}
+
+/** The function of a node of `analysis->frames`; 0 for the root. */
+static inline function_id analysis_node_function(const struct analysis *analysis, uint32_t node)
+{
+    return analysis->function_of_frame.items[analysis->frames.nodes.items[node].key];
+}
+
+/** The path of a function's module, or "". */
+const char *analysis_module(const struct analysis *analysis, function_id function);
+
+/**
+ * For each frame, the first frame with the same function, file and line. The caller frees it.
+ * So a frame_id can stand for a source line.
+ */
+frame_id *analysis_line_of_frame(const struct analysis *analysis);
+
+/** Refuses a metric that has no cost, saying which metrics have some. */
+MUST_USE struct error *analysis_expect_samples(const struct analysis *analysis);

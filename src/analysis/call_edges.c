@@ -1,0 +1,63 @@
+#include "analysis/call_edges.h"
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct call_edge *a = left, *b = right;
+    if (a->cost != b->cost)
+        return COMPARE(b->cost, a->cost);
+    if (a->calls != b->calls)
+        return COMPARE(b->calls, a->calls);
+    return COMPARE(pair_key(a->caller, a->callee), pair_key(b->caller, b->callee));
+}
+
+void call_edges_sort(call_edge_vec *edges)
+{
+    VEC_SORT(edges, costliest_first);
+}
+
+// The edge's position plus one. It is added if new.
+static uint32_t edge_number(call_edge_vec *edges, struct map *numbers, struct call_edge edge)
+{
+    uint64_t *number = map_slot(numbers, pair_key(edge.caller, edge.callee));
+    if (!*number) {
+        VEC_PUSH(edges, edge);
+        *number = edges->count;
+    }
+    return (uint32_t)*number;
+}
+
+static void add_sampled_edges(const struct analysis *analysis, call_edge_vec *edges,
+                              struct map *numbers)
+{
+    const struct call_tree *tree = &analysis->frames;
+    CLEANUP(free_p) uint32_t *groups = xcalloc(tree->nodes.count, sizeof *groups);
+    for (uint32_t i = 1; i < tree->nodes.count; i++) {
+        const struct tree_node *node = &tree->nodes.items[i];
+        if (node->parent == TREE_ROOT)
+            continue;
+        struct call_edge edge = {.caller = analysis_node_function(analysis, node->parent),
+                                 .callee = analysis_node_function(analysis, i),
+                                 .inlined = analysis->profile->frames.items[node->key].inlined};
+        groups[i] = edge_number(edges, numbers, edge);
+        edges->items[groups[i] - 1].inlined &= edge.inlined;
+    }
+    CLEANUP(vec_deinit) cost_vec costs = {0};
+    call_tree_costs(tree, groups, &costs);
+    for (uint32_t i = 0; i < edges->count; i++)
+        edges->items[i].cost = cost_at(&costs, i + 1).total;
+}
+
+void call_edges_find(const struct analysis *analysis, call_edge_vec *edges)
+{
+    CLEANUP(map_deinit) struct map numbers = {0};
+    add_sampled_edges(analysis, edges, &numbers);
+    VEC_EACH (arc, &analysis->profile->arcs) {
+        if (!arc->caller || !arc->calls)
+            continue;
+        struct call_edge edge = {.caller = analysis->function_of_frame.items[arc->caller],
+                                 .callee = arc->callee};
+        uint32_t number = edge_number(edges, &numbers, edge);
+        edges->items[number - 1].calls += arc->calls;
+    }
+    call_edges_sort(edges);
+}

@@ -1,0 +1,51 @@
+/** Costs by function, line, file, module, thread, process or label. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+enum grouping {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_FILE,
+    BY_MODULE,
+    BY_THREAD,
+    BY_PROCESS,
+    BY_LABEL,
+};
+
+enum cost_order {
+    ORDER_BY_SELF,
+    ORDER_BY_TOTAL,
+};
+
+struct table_request {
+    enum grouping by;
+    const char *label; // the key, for BY_LABEL
+    enum cost_order order;
+};
+
+/** Strings are borrowed from the analysis. What does not apply is "" or 0. */
+struct cost_row {
+    const char *name;
+    const char *module;
+    const char *file;
+    uint32_t line;
+    function_id function;
+    uint32_t pid;
+    uint32_t tid;
+    struct cost cost;
+    uint64_t calls;
+};
+
+typedef VEC(struct cost_row) cost_table;
+
+/** Fills an empty table, in order. A label that no sample has is an error. */
+MUST_USE struct error *cost_table_build(const struct analysis *analysis,
+                                        const struct table_request *request, cost_table *table);
+
+/** The table by function, which cannot fail. */
+void cost_table_of_functions(const struct analysis *analysis, enum cost_order order,
+                             cost_table *table);
+
+struct cost_row cost_row_of_function(const struct analysis *analysis, function_id function);
+void cost_table_sort(cost_table *table, enum cost_order order);
