@@ -9,6 +9,7 @@ struct analysis *analysis_create(const struct profile *profile, const struct met
     analysis->profile = profile;
     analysis->metric = *metric;
     analysis->population = population_of(profile, metric);
+    analysis->full_names = full_names;
     names_init(&analysis->names, profile, full_names);
 
     call_tree_of_frames(profile, metric, &analysis->frames);
@@ -59,6 +60,23 @@ frame_id *analysis_line_of_frame(const struct analysis *analysis)
         lines[id] = firsts.items[position];
     }
     return lines;
+}
+
+void analysis_function_tree(const struct analysis *analysis, struct call_tree *tree)
+{
+    const struct call_tree *frames = &analysis->frames;
+    CLEANUP(free_p) uint32_t *places = xcalloc(frames->nodes.count, sizeof *places);
+    call_tree_init(tree);
+    call_tree_charge(tree, TREE_ROOT, frames->nodes.items[TREE_ROOT].self);
+    for (uint32_t i = 1; i < frames->nodes.count; i++) {
+        uint32_t caller = places[frames->nodes.items[i].parent];
+        function_id function = analysis_node_function(analysis, i);
+        bool calls_itself = tree->nodes.items[caller].key == function;
+        places[i] = calls_itself ? caller : call_tree_child(tree, caller, function);
+        call_tree_charge(tree, places[i], frames->nodes.items[i].self);
+    }
+    call_tree_finish(tree);
+    call_tree_sort(tree, NULL);
 }
 
 struct error *analysis_expect_samples(const struct analysis *analysis)

@@ -9,6 +9,7 @@ struct analysis {
     const struct profile *profile;
     struct metric_view metric;
     struct population population;
+    bool full_names;
     struct names names;
     struct call_tree frames;   // keys are frames
     u32_vec function_of_frame; // for regrouping `frames`
@@ -41,6 +42,9 @@ const char *analysis_module(const struct analysis *analysis, function_id functio
  * So a frame_id can stand for a source line.
  */
 frame_id *analysis_line_of_frame(const struct analysis *analysis);
+
+/** The tree by function, costliest first, in which a function that calls itself is one node. */
+void analysis_function_tree(const struct analysis *analysis, struct call_tree *tree);
 
 /** Refuses a metric that has no cost, saying which metrics have some. */
 MUST_USE struct error *analysis_expect_samples(const struct analysis *analysis);

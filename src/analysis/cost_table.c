@@ -78,6 +78,7 @@ static void add_lines(const struct analysis *analysis, cost_table *table)
         struct cost_row row = cost_row_of_function(analysis, frame->function);
         row.file = profile_text(profile, frame->file);
         row.line = frame->line;
+        row.source = profile_source_line(profile, frame->file, frame->line);
         row.cost = costs.items[id];
         row.calls = 0;
         VEC_PUSH(table, row);

@@ -30,6 +30,7 @@ struct cost_row {
     const char *module;
     const char *file;
     uint32_t line;
+    const char *source; // the text of the line, for BY_LINE; or NULL
     function_id function;
     uint32_t pid;
     uint32_t tid;

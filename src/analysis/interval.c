@@ -91,7 +91,7 @@ struct interval share_interval(double hits, double samples)
 
 double speedup_without(double share)
 {
-    return share < 1 ? 1 / (1 - share) : INFINITY;
+    return share >= 1 ? INFINITY : 1 / (1 - share);
 }
 
 double student_two_tailed(double t, double degrees)

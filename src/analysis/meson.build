@@ -1,1 +1,15 @@
-
+sources += files(
+  'accounting.c',
+  'analysis.c',
+  'call_edges.c',
+  'call_graph.c',
+  'call_tree.c',
+  'cost_table.c',
+  'function_search.c',
+  'hotspots.c',
+  'interval.c',
+  'names.c',
+  'own_code.c',
+  'population.c',
+  'short_name.c',
+)

@@ -26,3 +26,11 @@ static inline double population_fraction(const struct population *population, ui
 {
     return population->total ? (double)cost / (double)population->total : 0;
 }
+
+/** The variance that sampling gives a cost, taking samples to come as a Poisson process. */
+static inline double population_variance(const struct population *population, double cost)
+{
+    if (population->exact || population->effective <= 0)
+        return 0;
+    return cost * (double)population->total / population->effective;
+}

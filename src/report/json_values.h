@@ -1,0 +1,20 @@
+/** Values for the JSON reports, in which what is unknown or infinite is null. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "analysis/analysis.h"
+
+/** Null for NULL or "". Bytes that are not UTF-8 become U+FFFD. */
+json_t *json_text(const char *text);
+
+json_t *json_count(uint64_t count);
+json_t *json_count_or_null(uint64_t count); // null for 0
+json_t *json_finite(double value);
+
+json_t *json_warnings(const struct analysis *analysis);
+
+/** Writes `value` and a newline, and releases it. The text is ASCII, so it is safe on a terminal. */
+void json_write_and_release(json_t *value, FILE *out);
