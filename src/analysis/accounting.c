@@ -1,13 +1,13 @@
 #include "analysis/accounting.h"
 
-#include "analysis/own_code.h"
+#include "analysis/module_list.h"
 #include "base/text.h"
 #include "profile/facts.h"
 
 #define ENOUGH_SAMPLES 100
 #define NOTABLE_LOSS 0.01    // share of cut stacks, or of lost samples
 #define NOTABLE_UNNAMED 0.05 // share of the cost that is in one module's nameless code
-#define NOTABLE_LINELESS 0.2
+#define NOTABLE_LINELESS 0.05
 
 struct accounting accounting_of(const struct profile *profile)
 {
@@ -31,6 +31,14 @@ struct accounting accounting_of(const struct profile *profile)
             accounting.sampled_cpu_ns = profile_total(profile, view).value;
     }
     return accounting;
+}
+
+const char *accounting_cut_cause(const struct profile *profile, const struct counter *counter)
+{
+    const char *key = profile_text(profile, counter->key);
+    if (!counter->value || !text_starts_with(key, COUNTER_TRUNCATED_PREFIX))
+        return NULL;
+    return key + strlen(COUNTER_TRUNCATED_PREFIX);
 }
 
 static void warn_of_few_samples(const struct analysis *analysis, warning_vec *warnings)
@@ -78,51 +86,31 @@ static void warn_of_lost_samples(const struct profile *profile, warning_vec *war
                                      format_count(lost).text));
 }
 
-struct module_gaps {
-    uint64_t unnamed;
-    uint64_t lineless;
-};
-
-static void warn_of_module(const struct analysis *analysis, module_id id, struct module_gaps gaps,
-                           warning_vec *warnings)
-{
-    const struct module *module = &analysis->profile->modules.items[id];
-    const char *name = id ? path_basename(profile_text(analysis->profile, module->path)) : "code";
-    double unnamed = population_fraction(&analysis->population, gaps.unnamed);
-    double lineless = population_fraction(&analysis->population, gaps.lineless);
-    if (unnamed >= NOTABLE_UNNAMED) {
-        const char *remedy = module->kind == MODULE_KERNEL
-                                 ? "Record as root to read the kernel's symbols"
-                                 : "Build it with -g and do not strip it, install its debug "
-                                   "package, or give --debug-dir or DEBUGINFOD_URLS";
-        VEC_PUSH(warnings, xasprintf("Symbols are missing for %s, which has %.1f%% of the cost in "
-                                     "functions with no name. %s.",
-                                     name, 100 * unnamed, remedy));
-    } else if (lineless >= NOTABLE_LINELESS && own_code_module(analysis->profile, id)) {
-        VEC_PUSH(warnings, xasprintf("%s has no debug information, so it shows no source lines or "
-                                     "inlined functions. Build it with -g.",
-                                     name));
-    }
-}
-
 static void warn_of_missing_symbols(const struct analysis *analysis, warning_vec *warnings)
 {
     const struct profile *profile = analysis->profile;
-    CLEANUP(free_p) struct module_gaps *gaps = xcalloc(profile->modules.count, sizeof *gaps);
-    for (function_id function = 1; function < profile->functions.count; function++) {
-        module_id module = profile->functions.items[function].module;
-        struct cost cost = analysis->functions.items[function];
-        const char *name = profile_function_name(profile, function);
-        if (name_is_offset(name))
-            gaps[module].unnamed += cost.self;
-        if (profile->modules.items[module].naming == NAMING_SYMBOLS)
-            gaps[module].lineless = MAX(gaps[module].lineless, cost.total);
+    CLEANUP(vec_deinit) module_use_vec modules = {0};
+    module_list_build(analysis, &modules);
+    VEC_EACH (use, &modules) {
+        const struct module *module = &profile->modules.items[use->module];
+        const char *name =
+            use->module ? path_basename(profile_text(profile, module->path)) : "some code";
+        const char *remedy = module_remedy(profile, use);
+        double unnamed = population_fraction(&analysis->population, use->unnamed);
+        double self = population_fraction(&analysis->population, use->cost.self);
+        if (remedy && unnamed >= NOTABLE_UNNAMED)
+            VEC_PUSH(warnings, xasprintf("Symbols are missing for %s, which has %.1f%% of the cost "
+                                         "in functions with no name. %s.",
+                                         name, 100 * unnamed, remedy));
+        else if (remedy && module->naming == NAMING_SYMBOLS && module->kind == MODULE_USER &&
+                 self >= NOTABLE_LINELESS)
+            VEC_PUSH(warnings, xasprintf("%s has no debug information, so it shows no source "
+                                         "lines or inlined functions. Build it with -g.",
+                                         name));
     }
-    for (module_id module = 0; module < profile->modules.count; module++)
-        warn_of_module(analysis, module, gaps[module], warnings);
 }
 
-void warnings_find(const struct analysis *analysis, warning_vec *warnings)
+void warnings_of_samples(const struct analysis *analysis, warning_vec *warnings)
 {
     const struct profile *profile = analysis->profile;
     VEC_EACH (warning, &profile->warnings)
@@ -130,6 +118,11 @@ void warnings_find(const struct analysis *analysis, warning_vec *warnings)
     warn_of_few_samples(analysis, warnings);
     warn_of_cut_stacks(analysis, warnings);
     warn_of_lost_samples(profile, warnings);
+}
+
+void warnings_find(const struct analysis *analysis, warning_vec *warnings)
+{
+    warnings_of_samples(analysis, warnings);
     warn_of_missing_symbols(analysis, warnings);
 }
 

@@ -18,9 +18,16 @@ struct accounting {
 
 struct accounting accounting_of(const struct profile *profile);
 
+/** Why stacks were cut, if `counter` counts some that were; else NULL. */
+const char *accounting_cut_cause(const struct profile *profile, const struct counter *counter);
+
 /** Whole sentences, each with its remedy. They quote names, so escape them. */
 typedef VEC(char *) warning_vec;
 
 /** Appends those that the profile carries, and those that its samples call for. */
 void warnings_find(const struct analysis *analysis, warning_vec *warnings);
+
+/** The same without those about missing symbols. */
+void warnings_of_samples(const struct analysis *analysis, warning_vec *warnings);
+
 void warnings_deinit(warning_vec *warnings);

@@ -46,6 +46,13 @@ static bool contains_any(const char *text, const char *const *parts)
     return false;
 }
 
+bool own_code_installed(const char *path)
+{
+    static const char *const program_folders[] = {"/bin/",      "/sbin/",        "/usr/bin/",
+                                                  "/usr/sbin/", "/usr/libexec/", NULL};
+    return starts_with_any(path, system_folders) || starts_with_any(path, program_folders);
+}
+
 bool own_code_module(const struct profile *profile, module_id module)
 {
     const struct module *entry = &profile->modules.items[module];

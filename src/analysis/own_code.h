@@ -11,3 +11,6 @@ bool *own_code_frames(const struct profile *profile);
 
 /** False for the kernel and for libraries that were installed with the system or a toolchain. */
 bool own_code_module(const struct profile *profile, module_id module);
+
+/** Whether the file at `path` came with the system's packages. */
+bool own_code_installed(const char *path);

@@ -153,6 +153,20 @@ struct error *args_size(const struct args *args, const char *name, uint64_t *byt
     return text ? error_wrap(parse_size(text, bytes), "--%s", name) : NULL;
 }
 
+struct error *args_percent(const struct args *args, const char *name, double *share)
+{
+    const char *text = args_text(args, name, NULL);
+    if (!text)
+        return NULL;
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || end != text + strspn(text, "0123456789.") || (*end && !text_equal(end, "%")))
+        return error_new(ERROR_USAGE, "--%s takes a percentage such as 10%% or 0.5, not '%s'", name,
+                         text);
+    *share = percent / 100;
+    return NULL;
+}
+
 struct error *args_pids(const struct args *args, const char *name, u32_vec *pids)
 {
     CLEANUP(vec_deinit) string_vec lists = {0};

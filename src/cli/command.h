@@ -99,6 +99,9 @@ MUST_USE struct error *args_number(const struct args *args, const char *name, ui
 MUST_USE struct error *args_duration(const struct args *args, const char *name, uint64_t *ns);
 MUST_USE struct error *args_size(const struct args *args, const char *name, uint64_t *bytes);
 
+/** "10%" or "10", as the share 0.1. */
+MUST_USE struct error *args_percent(const struct args *args, const char *name, double *share);
+
 /** Appends the process IDs of every use of an option that takes PID[,PID...]. */
 MUST_USE struct error *args_pids(const struct args *args, const char *name, u32_vec *pids);
 

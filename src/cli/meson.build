@@ -4,9 +4,13 @@ cli_sources += files(
   'export.c',
   'help.c',
   'man_page.c',
+  'graph_options.c',
+  'info.c',
   'input.c',
   'main.c',
   'manual.c',
   'messages.c',
   'output.c',
+  'pager.c',
+  'report.c',
 )

@@ -43,6 +43,14 @@ json_t *json_finite(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+void json_add_extent(json_t *object, const struct analysis *analysis)
+{
+    json_object_set_new(object, "metric", json_text(analysis->metric.name));
+    json_object_set_new(object, "unit", json_text(analysis->metric.unit));
+    json_object_set_new(object, "total", json_count(analysis->population.total));
+    json_object_set_new(object, "samples", json_count(analysis->population.samples));
+}
+
 json_t *json_warnings(const struct analysis *analysis)
 {
     CLEANUP(warnings_deinit) warning_vec warnings = {0};

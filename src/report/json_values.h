@@ -14,6 +14,9 @@ json_t *json_count(uint64_t count);
 json_t *json_count_or_null(uint64_t count); // null for 0
 json_t *json_finite(double value);
 
+/** Adds `metric`, `unit`, `total` and `samples`. */
+void json_add_extent(json_t *object, const struct analysis *analysis);
+
 json_t *json_warnings(const struct analysis *analysis);
 
 /** Writes `value` and a newline, and releases it. The text is ASCII, so it is safe on a terminal. */

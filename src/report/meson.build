@@ -1,1 +1,23 @@
-
+sources += files(
+  'cost_columns.c',
+  'dot.c',
+  'fit.c',
+  'flame_canvas.c',
+  'flame_diff.c',
+  'flame_svg.c',
+  'graphviz.c',
+  'hotspot_text.c',
+  'info_json.c',
+  'info_text.c',
+  'json_values.c',
+  'markup.c',
+  'overview.c',
+  'palette.c',
+  'quantity.c',
+  'report_json.c',
+  'report_text.c',
+  'table.c',
+  'terminal.c',
+  'tree_text.c',
+)
+libraries += dependency('jansson')

@@ -49,14 +49,6 @@ static void describe_accounting(const struct profile *profile, struct buffer *ou
     }
 }
 
-void overview_write_warnings(const struct analysis *analysis, const struct terminal *terminal)
-{
-    CLEANUP(warnings_deinit) warning_vec warnings = {0};
-    warnings_find(analysis, &warnings);
-    VEC_EACH (warning, &warnings)
-        terminal_paragraph(terminal, TINT_YELLOW, "Warning: ", *warning);
-}
-
 void overview_write_caveats(const struct analysis *analysis, const struct terminal *terminal)
 {
     CLEANUP(buffer_deinit) struct buffer accounting = {0};

@@ -11,7 +11,5 @@ void buffer_append_extent(struct buffer *out, const struct analysis *analysis);
 /** One line: the extent, and the command. */
 void overview_write_title(const struct analysis *analysis, const struct terminal *terminal);
 
-void overview_write_warnings(const struct analysis *analysis, const struct terminal *terminal);
-
 /** After a blank line: whole stacks, lost samples, CPU time covered and warnings, where known. */
 void overview_write_caveats(const struct analysis *analysis, const struct terminal *terminal);

@@ -5,6 +5,7 @@
 #include "analysis/call_edges.h"
 #include "analysis/function_search.h"
 #include "analysis/hotspots.h"
+#include "profile/facts.h"
 #include "report/json_values.h"
 
 static void add_share(json_t *object, const struct analysis *analysis, uint64_t cost)
@@ -142,15 +143,14 @@ static json_t *heading_json(const struct analysis *analysis)
 {
     const struct population *population = &analysis->population;
     json_t *report = json_object();
-    json_object_set_new(report, "metric", json_text(analysis->metric.name));
-    json_object_set_new(report, "unit", json_text(analysis->metric.unit));
-    json_object_set_new(report, "total", json_count(population->total));
-    json_object_set_new(report, "samples", json_count(population->samples));
+    json_add_extent(report, analysis);
     json_object_set_new(report, "effective_samples",
                         json_finite(population->exact ? NAN : population->effective));
     json_object_set_new(report, "exact", json_boolean(population->exact));
     json_object_set_new(report, "stacks_estimated",
                         json_boolean(analysis->profile->stacks_estimated));
+    json_object_set_new(report, "lost_samples",
+                        json_count(profile_counter(analysis->profile, COUNTER_LOST)));
     json_object_set_new(report, "warnings", json_warnings(analysis));
     return report;
 }
