@@ -15,7 +15,10 @@ struct graph_limits {
     uint32_t depth;   // levels of calls below the roots; 0 for any
 };
 
-#define DEFAULT_GRAPH_LIMITS {.node_share = 0.005, .edge_share = 0.001, .max_nodes = 100}
+#define DEFAULT_GRAPH_LIMITS                                       \
+    {                                                              \
+        .node_share = 0.005, .edge_share = 0.001, .max_nodes = 100 \
+    }
 
 struct graph_node {
     function_id function; // 0 stands for all the roots that were pruned

@@ -4,28 +4,28 @@
 #include "profile/facts.h"
 
 static const char *const system_folders[] = {
-    "/lib/",      "/lib32/",     "/lib64/",       "/usr/lib/",           "/usr/lib32/",
+    "/lib/",       "/lib32/",     "/lib64/",       "/usr/lib/",           "/usr/lib32/",
     "/usr/lib64/", "/usr/share/", "/usr/include/", "/usr/local/include/", "/usr/src/rustc",
-    "library/",   NULL,
+    "library/",    NULL,
 };
 
 // Parts of paths that give away the sources of standard libraries and of fetched dependencies.
 static const char *const library_source_marks[] = {
-    "/include/c++/", "/lib/gcc/",    "/lib/clang/", "/libstdc++-v3/",    "/libgcc/",
-    "/sysdeps/",     "/sysroot/",    "/rustc/",     "/rust/deps/",       "/rustlib/",
-    "/pkg/mod/",     "/.cargo/git/", "/.conan",     "/cargo/registry/",  "/.cargo/registry/",
+    "/include/c++/", "/lib/gcc/",         "/lib/clang/", "/libstdc++-v3/",   "/libgcc/",
+    "/sysdeps/",     "/sysroot/",         "/rustc/",     "/rust/deps/",      "/rustlib/",
+    "/pkg/mod/",     "/.cargo/git/",      "/.conan",     "/cargo/registry/", "/.cargo/registry/",
     "/nix/store/",   "/vcpkg_installed/", NULL,
 };
 
 static const char *const runtime_modules[] = {
-    "libc.so", "libc-2.",  "libm.so",    "libstdc++.so", "libc++.so", "libgcc_s.so",
+    "libc.so",  "libc-2.", "libm.so",    "libstdc++.so", "libc++.so", "libgcc_s.so",
     "ld-linux", "ld-musl", "libpthread", "libsonde.so",  NULL,
 };
 
 // For code that has no lines.
 static const char *const library_name_starts[] = {
-    "__", "_start", "std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "runtime.",
-    "[",  NULL,
+    "__",      "_start",   "std::",    "core::", "alloc::", "<std::",
+    "<core::", "<alloc::", "runtime.", "[",      NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -72,7 +72,8 @@ static char *find_go_root(const struct profile *profile)
     VEC_EACH (frame, &profile->frames) {
         const char *file = profile_text(profile, frame->file);
         const char *package = strstr(file, "/src/runtime/");
-        if (package && text_starts_with(profile_function_name(profile, frame->function), "runtime."))
+        if (package &&
+            text_starts_with(profile_function_name(profile, frame->function), "runtime."))
             return xstrndup(file, (size_t)(package - file) + strlen("/src/"));
     }
     return NULL;
@@ -102,7 +103,8 @@ bool *own_code_frames(const struct profile *profile)
 {
     bool *own = xcalloc(profile->frames.count, sizeof *own);
     CLEANUP(free_p) char *go_root = find_go_root(profile);
-    CLEANUP(free_p) struct module_traits *modules = xcalloc(profile->modules.count, sizeof *modules);
+    CLEANUP(free_p)
+    struct module_traits *modules = xcalloc(profile->modules.count, sizeof *modules);
     for (module_id module = 0; module < profile->modules.count; module++)
         modules[module].own = own_code_module(profile, module);
 

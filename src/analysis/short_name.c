@@ -32,8 +32,8 @@ static bool is_identifier(char c)
 size_t operator_name_length(const char *name, const char *at)
 {
     /* Longest first. */
-    static const char *const symbols[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=",
-                                          ">=",  "->",  "()",  "[]",  "<",  ">"};
+    static const char *const symbols[] = {
+        "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "[]", "<", ">"};
     const size_t keyword = strlen("operator");
     if (*at != 'o' || !starts_with(at, "operator") || is_identifier(at[keyword]) ||
         (at > name && is_identifier(at[-1])))

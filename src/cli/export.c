@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/graph_options.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 
@@ -32,12 +33,15 @@ static struct error *run_export(struct args *args)
     const char *path = args_text(args, "output", NULL);
     const struct output_format *format;
     TRY(output_choose_format(args_text(args, "format", NULL), path, NULL, &format));
+    struct graph_options graph;
+    TRY(graph_options_from_args(args, &graph));
 
     CLEANUP(input_deinit) struct input input = {0};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
     say_what_is_left_out(&input, format);
 
     struct output_request request = output_request_for(&input);
+    request.graph = &graph;
     request.options.lines = args_has(args, "lines");
     request.options.per_thread = args_has(args, "per-thread");
     return output_write(format, &request, path);
@@ -57,6 +61,8 @@ const struct command export_command = {
     .examples = "sonde export -f svg -o flame.svg\n"
                 "sonde export perf.data -o profile.pb.gz\n"
                 "perf script | sonde export - -f folded",
-    .groups = {{"Options", export_options}, PROFILE_OPTION_GROUPS},
+    .groups = {{"Options", export_options},
+               {"Call graph", call_graph_options},
+               PROFILE_OPTION_GROUPS},
     .run = run_export,
 };

@@ -12,5 +12,6 @@ cli_sources += files(
   'messages.c',
   'output.c',
   'pager.c',
+  'pictures.c',
   'report.c',
 )

@@ -5,6 +5,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "cli/pictures.h"
 #include "format/span.h"
 #include "profile/sonde_file.h"
 
@@ -14,6 +15,9 @@ static struct error *write_sonde(const struct output_request *request, FILE *out
 }
 
 static const struct output_format formats[] = {
+    {"svg", ".svg", .write = picture_write_flame_graph},
+    {"dot", ".dot .gv", .write = picture_write_dot},
+    {"graph-svg", ".graph.svg", .write = picture_write_graph_svg},
     {"sonde", ".sonde", OUTPUT_BINARY | OUTPUT_ALL_METRICS, .write = write_sonde},
     {"folded", ".folded .collapsed", .export = folded_write},
 };

@@ -6,12 +6,15 @@
 #include "cli/input.h"
 #include "format/writers.h"
 
+struct graph_options;
+
 /** What to write. All is borrowed. */
 struct output_request {
     const struct profile *profile;
     const struct profile *base; // to compare with, or NULL
     struct write_options options;
     bool full_names;
+    const struct graph_options *graph; // for call graphs; NULL for the defaults
 };
 
 enum output_trait {

@@ -18,7 +18,8 @@ enum {
 
 const struct cli_option display_options[] = {
     {"width", 0, "COLUMNS", "Fit this width; by default the terminal's, and in a pipe $COLUMNS"},
-    {"color", 0, "WHEN", "Use colour; by default only on a terminal", .choices = "auto|always|never"},
+    {"color", 0, "WHEN", "Use colour; by default only on a terminal",
+     .choices = "auto|always|never"},
     {"no-pager", 0, NULL, "Do not send long output through $PAGER"},
     {0},
 };

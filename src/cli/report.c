@@ -1,13 +1,14 @@
+#include "report/report.h"
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/pager.h"
-#include "report/report.h"
 
 #define DEFAULT_TREE_SHARE 0.005
 
 static const struct cli_option options[] = {
-    {"by", 0, "KEY", "Group by function (the default), line, file, module, thread, process or "
-                     "label:KEY"},
+    {"by", 0, "KEY",
+     "Group by function (the default), line, file, module, thread, process or "
+     "label:KEY"},
     {"sort", 0, "ORDER", "Sort by self or total cost; lines by total unless told, the rest by self",
      .choices = "self|total"},
     {"tree", 0, NULL, "Show the call tree, from the roots down"},
@@ -65,8 +66,8 @@ static struct error *run(struct args *args)
     TRY(parse_request(args, &request));
     CLEANUP(input_deinit) struct input input = {0};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
-    CLEANUP(analysis_destroy_p) struct analysis *analysis =
-        analysis_create(input.profile, &input.metric, input.full_names);
+    CLEANUP(analysis_destroy_p)
+    struct analysis *analysis = analysis_create(input.profile, &input.metric, input.full_names);
     if (args_has(args, "json"))
         return report_write_json(analysis, &request, stdout);
 

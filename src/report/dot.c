@@ -61,9 +61,11 @@ static void write_title_line(const char *text, FILE *out)
 
 static struct rgb colour_of(const struct writer *writer, double share)
 {
-    static const struct rgb heat[] = {
-        {0x9a, 0xa5, 0xb1}, {0xd9, 0xa8, 0x2b}, {0xe8, 0x74, 0x1c}, {0xd6, 0x3b, 0x22},
-        {0xb3, 0x16, 0x1b}};
+    static const struct rgb heat[] = {{0x9a, 0xa5, 0xb1},
+                                      {0xd9, 0xa8, 0x2b},
+                                      {0xe8, 0x74, 0x1c},
+                                      {0xd6, 0x3b, 0x22},
+                                      {0xb3, 0x16, 0x1b}};
     static const struct rgb greys[] = {{0xa0, 0xa0, 0xa0}, {0x20, 0x20, 0x20}};
     // The root spreads the many small shares over more of the scale.
     if (writer->for_print)

@@ -10,7 +10,10 @@ struct graph_options {
     bool for_print; // greys in place of colours
 };
 
-#define DEFAULT_GRAPH_OPTIONS {.limits = DEFAULT_GRAPH_LIMITS}
+#define DEFAULT_GRAPH_OPTIONS          \
+    {                                  \
+        .limits = DEFAULT_GRAPH_LIMITS \
+    }
 
 MUST_USE struct error *dot_write(const struct analysis *analysis,
                                  const struct graph_options *options, FILE *out);

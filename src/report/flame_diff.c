@@ -59,7 +59,8 @@ static void add_up(struct flame_diff *diff)
     for (size_t i = 0; i < diff->tree.nodes.count; i++)
         whole += fmax(base[i], changed[i]);
     for (uint32_t i = 0; i < diff->tree.nodes.count && whole > 0; i++)
-        call_tree_charge(&diff->tree, i, (uint64_t)(fmax(base[i], changed[i]) / whole * full_width));
+        call_tree_charge(&diff->tree, i,
+                         (uint64_t)(fmax(base[i], changed[i]) / whole * full_width));
     call_tree_finish(&diff->tree);
     for (size_t i = diff->tree.nodes.count - 1; i > TREE_ROOT; i--) {
         base[diff->tree.nodes.items[i].parent] += base[i];
@@ -92,7 +93,8 @@ static struct rgb describe_change(const void *context, uint32_t node, struct buf
 void flame_svg_write_diff(const struct analysis *base, size_t base_runs,
                           const struct analysis *changed, size_t changed_runs, FILE *out)
 {
-    struct flame_diff diff = {.sides = {{base, (double)base_runs}, {changed, (double)changed_runs}}};
+    struct flame_diff diff = {
+        .sides = {{base, (double)base_runs}, {changed, (double)changed_runs}}};
     build_tree(&diff);
     add_up(&diff);
     name_keys_finish(&diff.keys, changed->full_names);

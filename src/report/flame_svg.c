@@ -66,8 +66,8 @@ static void build_flame(struct flame *flame)
     const struct call_tree *frames = &analysis->frames;
     CLEANUP(free_p) bool *own_frames = own_code_frames(profile);
     call_tree_init(&flame->tree);
-    CLEANUP(free_p) uint32_t *places =
-        call_tree_add_paths(&flame->tree, frames, analysis->function_of_frame.items);
+    CLEANUP(free_p)
+    uint32_t *places = call_tree_add_paths(&flame->tree, frames, analysis->function_of_frame.items);
     flame->own = xcalloc(profile->functions.count, sizeof *flame->own);
     flame->called = xcalloc(flame->tree.nodes.count, sizeof *flame->called);
     for (uint32_t i = 0; i < frames->nodes.count; i++) {

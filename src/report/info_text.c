@@ -111,8 +111,9 @@ static void write_accounting(const struct profile *profile, const struct termina
     if (sums.throttled)
         write_entry(terminal, "Throttled", "%s times", format_count(sums.throttled).text);
     if (sums.charged_cpu_ns)
-        write_entry(terminal, "CPU time", "%s sampled, %s of the %s that the kernel charged (%s "
-                                          "of that in the kernel itself)",
+        write_entry(terminal, "CPU time",
+                    "%s sampled, %s of the %s that the kernel charged (%s "
+                    "of that in the kernel itself)",
                     format_duration(sums.sampled_cpu_ns).text,
                     percent_of(sums.sampled_cpu_ns, sums.charged_cpu_ns).text,
                     format_duration(sums.charged_cpu_ns).text,
@@ -153,9 +154,9 @@ static void write_module_table(const struct analysis *analysis, const module_use
         PATH,
         BUILD_ID
     };
-    static const struct column columns[] = {
-        {"Self", COLUMN_NUMBER}, {"Total", COLUMN_NUMBER},     {"Symbols", COLUMN_WORD},
-        {"Module", COLUMN_NAME}, {"Build ID", COLUMN_WORD, 1}, {0}};
+    static const struct column columns[] = {{"Self", COLUMN_NUMBER},      {"Total", COLUMN_NUMBER},
+                                            {"Symbols", COLUMN_WORD},     {"Module", COLUMN_NAME},
+                                            {"Build ID", COLUMN_WORD, 1}, {0}};
     const struct profile *profile = analysis->profile;
     const struct population *population = &analysis->population;
     CLEANUP(table_deinit) struct table table = {.columns = columns};

@@ -19,5 +19,6 @@ void json_add_extent(json_t *object, const struct analysis *analysis);
 
 json_t *json_warnings(const struct analysis *analysis);
 
-/** Writes `value` and a newline, and releases it. The text is ASCII, so it is safe on a terminal. */
+/** Writes `value` and a newline, and releases it. The text is ASCII, so it is safe on a terminal.
+ */
 void json_write_and_release(json_t *value, FILE *out);

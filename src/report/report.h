@@ -19,7 +19,10 @@ struct report_request {
 };
 
 /** What `sonde report` shows when it is given no options. */
-#define DEFAULT_REPORT {.where_to_look = true, .max_rows = DEFAULT_REPORT_ROWS}
+#define DEFAULT_REPORT                                         \
+    {                                                          \
+        .where_to_look = true, .max_rows = DEFAULT_REPORT_ROWS \
+    }
 
 /** Writes nothing when it fails, as it does for a profile with no samples. */
 MUST_USE struct error *report_write_text(const struct analysis *analysis,

@@ -8,9 +8,9 @@
 enum {
     MAX_COLUMNS = 16,
     GAP = 2,
-    USEFUL_NAME_WIDTH = 34,    // optional columns are dropped to give names this much
-    USEFUL_TEXT_WIDTH = 50,    // and source text or an outline this much
-    USEFUL_DETAIL_WIDTH = 16,  // for names in optional columns
+    USEFUL_NAME_WIDTH = 34,   // optional columns are dropped to give names this much
+    USEFUL_TEXT_WIDTH = 50,   // and source text or an outline this much
+    USEFUL_DETAIL_WIDTH = 16, // for names in optional columns
     WIDEST_ALIGNED_CELL = 64, // in a pipe, a longer cell pushes its neighbours aside
 };
 

@@ -8,11 +8,11 @@
 #include "report/terminal.h"
 
 enum column_kind {
-    COLUMN_NUMBER, // to the right; never cut
-    COLUMN_WORD,   // to the left; never cut
-    COLUMN_NAME,   // to the left; shortened as a name
+    COLUMN_NUMBER,  // to the right; never cut
+    COLUMN_WORD,    // to the left; never cut
+    COLUMN_NAME,    // to the left; shortened as a name
     COLUMN_OUTLINE, // the same, with prefixes that want more room
-    COLUMN_TEXT,   // to the left; cut at its end
+    COLUMN_TEXT,    // to the left; cut at its end
 };
 
 struct column {

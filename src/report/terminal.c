@@ -57,7 +57,8 @@ void terminal_paragraph(const struct terminal *terminal, enum tint tint, const c
 {
     const size_t widest_character = 2;
     size_t indent = text_columns(lead);
-    size_t room = terminal->width >= indent + widest_character ? terminal->width - indent : SIZE_MAX;
+    size_t room =
+        terminal->width >= indent + widest_character ? terminal->width - indent : SIZE_MAX;
     CLEANUP(free_p) char *printable = text_printable(text);
     terminal_write(terminal, tint, lead);
     for (const char *rest = printable;;) {
