@@ -1,0 +1,125 @@
+#include "fleet/store/sqlite/sqlite_store.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/file.h"
+
+#define APPLICATION_ID 0x536f6e64 // "Sond"
+
+/** Step N takes the schema from version N to N + 1. Released steps never change. */
+static const char *const migrations[STORE_SCHEMA_VERSION] = {
+    "PRAGMA application_id = 0x536f6e64;"
+    "CREATE TABLE state (data_horizon INTEGER, detail_horizon INTEGER, rolled_up INTEGER);"
+    "INSERT INTO state VALUES (0, 0, 0);"
+    "CREATE TABLE uploads (time INTEGER, id INTEGER, PRIMARY KEY (time, id)) WITHOUT ROWID;"
+    "CREATE TABLE entries (key INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER, hash INTEGER,"
+    "                      last_day INTEGER, body BLOB, UNIQUE (kind, hash));"
+    "CREATE TABLE terms (term INTEGER, series INTEGER, PRIMARY KEY (term, series)) WITHOUT ROWID;"
+    "CREATE TABLE chunks (number INTEGER PRIMARY KEY AUTOINCREMENT, series INTEGER, time INTEGER,"
+    "                     count INTEGER, weight INTEGER, points BLOB);"
+    "CREATE INDEX chunks_by_series ON chunks (series, time);"
+    "CREATE TABLE rollups (span INTEGER, series INTEGER, time INTEGER, count INTEGER,"
+    "                      weight INTEGER, points BLOB, UNIQUE (span, series, time));"
+    "PRAGMA user_version = 1;",
+};
+
+struct connection *sqlite_begin_write(struct sqlite_store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    connection_script(&store->writer, "BEGIN IMMEDIATE");
+    return &store->writer;
+}
+
+struct error *sqlite_end_write(struct sqlite_store *store)
+{
+    struct error *err = connection_finish(&store->writer);
+    if (err)
+        map_deinit(&store->known);
+    pthread_mutex_unlock(&store->lock);
+    return err;
+}
+
+void sqlite_add_points(struct connection *db, sqlite3_stmt *rows, int column, struct sums *sums)
+{
+    if (!sums_add_encoded(sums, column_bytes(rows, column)))
+        connection_fail(db, error_new(ERROR_SYSTEM, "stored samples are damaged"));
+}
+
+/** Writes nothing to a database that is up to date, so that a server can start on a full disk. */
+static struct error *prepare_database(struct connection *db)
+{
+    int64_t version = connection_run(db, "PRAGMA user_version", NO_ARGUMENTS);
+    if (connection_run(db, "PRAGMA application_id", NO_ARGUMENTS) != APPLICATION_ID &&
+        connection_run(db, "SELECT count(*) FROM sqlite_master", NO_ARGUMENTS))
+        return error_new(ERROR_CORRUPT, "it is not a database of Sonde's");
+    TRY(connection_finish(db));
+    TRY(store_check_version((uint64_t)version));
+
+    if (version == 0)
+        connection_script(db, "PRAGMA auto_vacuum = INCREMENTAL");
+    int keep_log_files = 1;
+    sqlite3_file_control(db->db, "main", SQLITE_FCNTL_PERSIST_WAL, &keep_log_files);
+    connection_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                          "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -65536;"
+                          "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
+    for (; version < STORE_SCHEMA_VERSION; version++) {
+        connection_script(db, "BEGIN IMMEDIATE");
+        connection_script(db, migrations[version]);
+        TRY(connection_finish(db));
+    }
+    return connection_finish(db);
+}
+
+static void sqlite_destroy(struct store *base)
+{
+    struct sqlite_store *store = sqlite_store_of(base);
+    connection_close(&store->writer);
+    close_p(&store->directory_fd);
+    map_deinit(&store->known);
+    pthread_mutex_destroy(&store->lock);
+    free(store->path);
+    free(store);
+}
+
+static const struct store_ops sqlite_ops = {
+    .write = sqlite_write,
+    .horizons = sqlite_horizons,
+    .find_series = sqlite_find_series,
+    .sum = sqlite_sum,
+    .load = sqlite_load,
+    .roll_up = sqlite_roll_up,
+    .usage = sqlite_usage,
+    .expire = sqlite_expire,
+    .destroy = sqlite_destroy,
+};
+
+/** A second server could expire entries that this one believes are stored. */
+static struct error *lock_directory(const char *directory, int *fd)
+{
+    *fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*fd < 0)
+        return error_errno(errno, "cannot open %s", directory);
+    if (flock(*fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return error_hint(error_new(ERROR_USAGE, "another server is using %s", directory),
+                          "give each server its own --data, or let them share --clickhouse");
+    return NULL;
+}
+
+struct error *sqlite_store_open(const char *directory, struct store **out)
+{
+    TRY(make_directories(directory, 0700));
+    CLEANUP(free_p) char *resolved = realpath(directory, NULL);
+    if (!resolved)
+        return error_errno(errno, "cannot open %s", directory);
+    struct sqlite_store *store = xcalloc(1, sizeof(*store));
+    CLEANUP(store_destroy_p) struct store *base = &store->store;
+    *base = (struct store){.ops = &sqlite_ops, .shard_count = 1, .expiry_step_s = HOUR_S};
+    store->path = xasprintf("%s/sonde.db", resolved);
+    pthread_mutex_init(&store->lock, NULL);
+    TRY(lock_directory(directory, &store->directory_fd));
+    connection_open(&store->writer, store->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    TRY(error_wrap(prepare_database(&store->writer), "cannot open %s", store->path));
+    *out = TAKE(base);
+    return NULL;
+}
