@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/cursor.h"
 #include "base/macros.h"
 
 struct buffer {
@@ -25,5 +26,11 @@ const char *buffer_text(struct buffer *buffer);
 
 /** The contents with a NUL after them, for the caller to free. Leaves the buffer empty. */
 char *buffer_release(struct buffer *buffer);
+
+/** Borrowed until the buffer changes. */
+static inline struct bytes buffer_bytes(const struct buffer *buffer)
+{
+    return (struct bytes){(const uint8_t *)buffer->data, buffer->size};
+}
 
 void buffer_deinit(struct buffer *buffer);

@@ -1,0 +1,37 @@
+/**
+ * A small HTTP client over libcurl. It speaks HTTP and HTTPS alone, always verifies certificates,
+ * and follows no redirect. Safe from any thread.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/** What is zero is left out. */
+struct http_call {
+    const char *url;
+    const struct bytes *body; // makes it a POST
+    const char *token;        // sent as a bearer token
+    const char *ca_file;      // the authorities to trust, in place of the system's
+    uint64_t timeout_ms;
+    const _Atomic uint64_t *give_up_ns; // a monotonic time that another thread may bring forward
+};
+
+struct http_reply {
+    long status;
+    struct buffer body;
+};
+
+/** Fails only if no whole reply came; any status is a success. `reply` starts zeroed. */
+MUST_USE struct error *http_send(const struct http_call *call, struct http_reply *reply);
+void http_reply_deinit(struct http_reply *reply);
+
+/** Refuses what is not an http:// or https:// URL without a query. */
+MUST_USE struct error *http_check_url(const char *url);
+
+/** The URL without its user and password, to show. The caller frees it. */
+char *http_url_for_display(const char *url);
+
+/** Appends NAME=VALUE, escaped, to a URL or query string, after '?' or '&' as fits. */
+void http_append_parameter(struct buffer *url, const char *name, const char *value);
+void http_append_number(struct buffer *url, const char *name, uint64_t value);
