@@ -1,5 +1,8 @@
 #include "fleet/store/series.h"
 
+#include "base/text.h"
+#include "profile/metric.h"
+
 static void append_string(struct buffer *body, const char *text)
 {
     buffer_append(body, text, strlen(text) + 1);
@@ -14,6 +17,19 @@ void series_encode(const struct series *series, struct buffer *body)
         append_string(body, label->key);
         append_string(body, label->value);
     }
+}
+
+static int metric_rank(const struct series *series)
+{
+    return !text_equal(series->metric, METRIC_CPU) + !text_equal(series->unit, UNIT_NANOSECONDS);
+}
+
+int series_compare_metrics(const struct series *a, const struct series *b)
+{
+    int order = COMPARE(metric_rank(a), metric_rank(b));
+    if (!order)
+        order = strcmp(a->metric, b->metric);
+    return order ? order : strcmp(a->unit, b->unit);
 }
 
 struct error *series_list_add(struct series_list *list, uint64_t key, struct bytes body)

@@ -15,8 +15,6 @@ struct series {
     label_vec labels;
 };
 
-typedef VEC(const struct series *) series_vec;
-
 /** Owns its series and their text. Zero-initialised is empty. */
 struct series_list {
     VEC(struct series) series;
@@ -24,6 +22,9 @@ struct series_list {
 };
 
 void series_encode(const struct series *series, struct buffer *body);
+
+/** Orders series by metric: `cpu`, then other times, then the rest, each by name. */
+int series_compare_metrics(const struct series *a, const struct series *b);
 
 /** Decodes a body and appends the series. */
 MUST_USE struct error *series_list_add(struct series_list *list, uint64_t key, struct bytes body);
