@@ -100,7 +100,8 @@ static struct curl_slist *make_headers(const struct http_call *call)
 {
     struct curl_slist *headers = NULL;
     if (call->body)
-        headers = must_allocate(curl.slist_append(headers, "Content-Type: application/octet-stream"));
+        headers =
+            must_allocate(curl.slist_append(headers, "Content-Type: application/octet-stream"));
     if (call->token) {
         CLEANUP(free_p) char *authorization = xasprintf("Authorization: Bearer %s", call->token);
         headers = must_allocate(curl.slist_append(headers, authorization));

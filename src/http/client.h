@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "http/status.h"
 
 /** What is zero is left out. */
 struct http_call {

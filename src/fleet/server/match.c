@@ -38,8 +38,8 @@ static struct error *find(const struct match *match, struct selector *selector,
     else
         VEC_PUSH(&terms, metric_term(METRIC_LOST));
     struct finder finder = {.selector = selector, .list = list};
-    struct error *err = match->store->ops->find_series(match->store, &match->scope, &terms,
-                                                       (struct entry_sink){consider_series, &finder});
+    struct error *err = match->store->ops->find_series(
+        match->store, &match->scope, &terms, (struct entry_sink){consider_series, &finder});
     map_deinit(&finder.seen);
     return err;
 }

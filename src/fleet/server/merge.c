@@ -157,7 +157,8 @@ static struct error *count_lost_samples(struct merger *merger)
         if (map_find(&hosts, host_term(series)))
             VEC_PUSH(&keys, series->key);
     CLEANUP(sums_deinit) struct sums sums = {0};
-    TRY(match_sum(&merger->match, (struct sum_request){.series = keys, .by = SUM_BY_SERIES}, &sums));
+    TRY(match_sum(&merger->match, (struct sum_request){.series = keys, .by = SUM_BY_SERIES},
+                  &sums));
     profile_set_counter(merger->profile, COUNTER_LOST, points_total(&sums.points).count);
     return NULL;
 }

@@ -31,8 +31,8 @@ struct measure {
 static bool is_part_of(const struct series *series, const char *metric)
 {
     return text_equal(series->metric, metric) ||
-           (text_equal(metric, METRIC_WALL) && (text_equal(series->metric, METRIC_CPU) ||
-                                                text_equal(series->metric, METRIC_OFF_CPU)));
+           (text_equal(metric, METRIC_WALL) &&
+            (text_equal(series->metric, METRIC_CPU) || text_equal(series->metric, METRIC_OFF_CPU)));
 }
 
 static struct measure choose_measure(const struct match *match, const char *metric)
@@ -162,7 +162,8 @@ struct error *summary_values(const struct match *match, const char *metric, cons
     json_t *rows = json_array();
     VEC_EACH (sum, &by_value.points)
         json_array_append_new(
-            rows, describe_sum("value", json_text(interner_text(&values, (uint32_t)sum->key)), *sum));
+            rows,
+            describe_sum("value", json_text(interner_text(&values, (uint32_t)sum->key)), *sum));
     *out = describe_measure(match, measure);
     json_object_set_new(*out, "values", rows);
     return NULL;

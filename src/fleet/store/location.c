@@ -20,7 +20,8 @@ static void encode_frame(const struct profile *profile, frame_id id, struct buff
     buffer_append_uleb128(body, frame->inlined);
 }
 
-bool location_encode(const struct profile *profile, location_id id, size_t limit, struct buffer *body)
+bool location_encode(const struct profile *profile, location_id id, size_t limit,
+                     struct buffer *body)
 {
     const struct location *location = &profile->locations.items[id];
     const struct module *module = &profile->modules.items[location->module];

@@ -85,9 +85,10 @@ static struct error *read_state(const struct shard *shard, size_t shard_count, u
         (state[STATE_POSITION] == shard->position && state[STATE_SHARD_COUNT] <= shard_count))
         return NULL;
     return error_hint(
-        error_new(ERROR_SYSTEM, "%s is shard %" PRIu64 " of %" PRIu64 ", but is given as %zu of %zu",
-                  shard->name, state[STATE_POSITION] + 1, state[STATE_SHARD_COUNT],
-                  shard->position + 1, shard_count),
+        error_new(ERROR_SYSTEM,
+                  "%s is shard %" PRIu64 " of %" PRIu64 ", but is given as %zu of %zu", shard->name,
+                  state[STATE_POSITION] + 1, state[STATE_SHARD_COUNT], shard->position + 1,
+                  shard_count),
         "give every server the same --clickhouse list, in the same order; new shards go last");
 }
 
@@ -119,7 +120,8 @@ static struct error *create_tables(const struct shard *shard)
 {
     TRY(shard_create_database(shard));
     uint64_t version = 0;
-    TRY(shard_select_numbers(shard, "SELECT toUInt64(splitByChar('.', version())[1])", &version, 1));
+    TRY(shard_select_numbers(shard, "SELECT toUInt64(splitByChar('.', version())[1])", &version,
+                             1));
     const char *durability = version >= FIRST_VERSION_WITH_FSYNC
                                  ? ", fsync_after_insert = 1, fsync_part_directory = 1"
                                  : "";

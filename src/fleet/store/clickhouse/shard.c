@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "http/client.h"
-#include "http/server.h"
+#include "http/status.h"
 
 #define DEFAULT_DATABASE "sonde"
 #define UPKEEP_TIMEOUT_NS (1800 * NS_PER_SECOND)
@@ -91,8 +91,9 @@ static struct error *send_statement(const struct shard *shard, const struct stat
 
 static struct statement statement_of(const char *database, const char *sql, uint64_t timeout_ns)
 {
-    return (struct statement){
-        .database = database, .body = {(const uint8_t *)sql, strlen(sql)}, .timeout_ns = timeout_ns};
+    return (struct statement){.database = database,
+                              .body = {(const uint8_t *)sql, strlen(sql)},
+                              .timeout_ns = timeout_ns};
 }
 
 struct error *shard_create_database(const struct shard *shard)

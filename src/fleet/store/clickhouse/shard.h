@@ -28,7 +28,8 @@ MUST_USE struct error *shard_create_database(const struct shard *shard);
 /** Runs a statement that gives no rows. */
 MUST_USE PRINTF_LIKE(2) struct error *shard_run(const struct shard *shard, const char *format, ...);
 
-/** Replaces `rows` with those of a query. A `deadline_ns` of 0 allows the time that upkeep needs. */
+/** Replaces `rows` with those of a query. A `deadline_ns` of 0 allows the time that upkeep needs.
+ */
 MUST_USE PRINTF_LIKE(4) struct error *shard_select(const struct shard *shard, uint64_t deadline_ns,
                                                    struct buffer *rows, const char *format, ...);
 

@@ -3,7 +3,8 @@
 
 #include "fleet/store/clickhouse/clickhouse_store.h"
 
-/** Lists, by `grouping`, where `chunks` holds more than `hours` accounts for. The caller frees it. */
+/** Lists, by `grouping`, where `chunks` holds more than `hours` accounts for. The caller frees it.
+ */
 static char *select_stale(const char *grouping, struct time_range range)
 {
     CLEANUP(free_p)
@@ -66,7 +67,12 @@ struct error *clickhouse_roll_up(struct store *store)
 
 static struct error *add_usage(struct shard *shard, void *context, pthread_mutex_t *lock)
 {
-    enum { BYTES, FIRST_DAY_OF_CHUNKS, FIRST_DAY_OF_HOURS, COLUMNS }; // a day of 0 means none
+    enum {
+        BYTES,
+        FIRST_DAY_OF_CHUNKS,
+        FIRST_DAY_OF_HOURS,
+        COLUMNS
+    }; // a day of 0 means none
     uint64_t row[COLUMNS];
     TRY(shard_select_numbers(shard,
                              "SELECT sum(bytes_on_disk), minIf(" PART_DAY ", table = 'chunks'),"
@@ -76,7 +82,8 @@ static struct error *add_usage(struct shard *shard, void *context, pthread_mutex
     pthread_mutex_lock(lock);
     usage->bytes += row[BYTES];
     if (row[FIRST_DAY_OF_CHUNKS])
-        usage->oldest.detail_s = MIN(usage->oldest.detail_s, (int64_t)row[FIRST_DAY_OF_CHUNKS] * DAY_S);
+        usage->oldest.detail_s =
+            MIN(usage->oldest.detail_s, (int64_t)row[FIRST_DAY_OF_CHUNKS] * DAY_S);
     if (row[FIRST_DAY_OF_HOURS])
         usage->oldest.data_s = MIN(usage->oldest.data_s, (int64_t)row[FIRST_DAY_OF_HOURS] * DAY_S);
     pthread_mutex_unlock(lock);

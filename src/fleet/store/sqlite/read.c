@@ -19,11 +19,11 @@ struct error *sqlite_usage(struct store *store, struct store_usage *usage)
 {
     CLEANUP(connection_close) struct connection db = {0};
     begin_read(store, &db);
-    usage->bytes = (uint64_t)connection_run(
-        &db,
-        "SELECT (page_count - freelist_count) * page_size"
-        " FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
-        NO_ARGUMENTS);
+    usage->bytes =
+        (uint64_t)connection_run(&db,
+                                 "SELECT (page_count - freelist_count) * page_size"
+                                 " FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+                                 NO_ARGUMENTS);
     usage->oldest.detail_s =
         connection_run(&db, "SELECT ifnull(min(time), ?) FROM uploads", ARGUMENTS(LATEST_TIME_S));
     usage->oldest.data_s = connection_run(
@@ -165,7 +165,8 @@ static void add_everything(struct summer *summer)
         add_rolled_up(summer, (int64_t)*series, range, 0);
     }
     sqlite3_stmt *rows = connection_query(
-        summer->db, "SELECT " SUM_COLUMNS " FROM chunks WHERE number > ? AND time >= ? AND time < ?",
+        summer->db,
+        "SELECT " SUM_COLUMNS " FROM chunks WHERE number > ? AND time >= ? AND time < ?",
         ARGUMENTS(summer->rolled_up, range.from_s, range.to_s));
     while (connection_next(summer->db, rows))
         if (map_find(&wanted, column_u64(rows, COLUMN_SERIES)))

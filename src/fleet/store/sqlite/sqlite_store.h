@@ -18,7 +18,7 @@ static const int64_t rollup_spans_s[] = {HOUR_S, 5 * MINUTE_S};
 struct sqlite_store {
     struct store store;
     char *path;
-    int directory_fd; // locked
+    int directory_fd;     // locked
     pthread_mutex_t lock; // guards the rest
     struct connection writer;
     struct map known; // entries that are stored: hash and kind to key and last day of use

@@ -19,9 +19,9 @@ static void flush_rollup(struct connection *db, struct rollup *rollup)
 {
     if (!rollup->sums.points.count)
         return;
-    sqlite3_stmt *stored =
-        connection_query(db, "SELECT points FROM rollups WHERE span = ? AND series = ? AND time = ?",
-                         ARGUMENTS(rollup->span_s, rollup->series, rollup->time_s));
+    sqlite3_stmt *stored = connection_query(
+        db, "SELECT points FROM rollups WHERE span = ? AND series = ? AND time = ?",
+        ARGUMENTS(rollup->span_s, rollup->series, rollup->time_s));
     while (connection_next(db, stored))
         sqlite_add_points(db, stored, 0, &rollup->sums);
 
@@ -99,8 +99,9 @@ static void delete_expired(struct connection *db, struct horizons horizons)
                    ARGUMENTS(horizons.detail_s));
     for (size_t i = 0; i < ARRAY_SIZE(rollup_spans_s); i++)
         connection_run(db, "DELETE FROM rollups WHERE span = ? AND " ANY_SERIES " AND time < ?",
-                       ARGUMENTS(rollup_spans_s[i],
-                                 rollup_spans_s[i] == HOUR_S ? horizons.data_s : horizons.detail_s));
+                       ARGUMENTS(rollup_spans_s[i], rollup_spans_s[i] == HOUR_S
+                                                        ? horizons.data_s
+                                                        : horizons.detail_s));
 }
 
 struct error *sqlite_expire(struct store *base, struct horizons horizons)
