@@ -1,0 +1,121 @@
+/* Sending the used part of the current thread's stack to the host, page by page. */
+#pragma once
+
+#include "capture/bpf/kernel/walk.h"
+
+enum {
+    /* A stack whose end seems farther than this is no thread's own, but a coroutine's. */
+    MAX_THREAD_STACK = 64 << 20,
+    COROUTINE_STACK_COPY = 128 << 10,
+    /* The saved vector registers lie above the signal frame, and take up to 11 KiB. */
+    SIGNAL_FRAME_SEARCH = 12 << 10,
+    SIGNAL_FRAME_ALIGNMENT = 16,
+    /* Copies leave this share of the ring free, so that samples are cut before any is lost. */
+    RING_RESERVE_DIVISOR = 8,
+};
+
+struct copy {
+    struct scratch *scratch;
+    uint64_t start;
+    uint64_t is_interrupted;
+    uint64_t skips_holes;
+};
+
+static long copy_page(uint32_t number, struct copy *copy)
+{
+    uint64_t ring_size = bpf_ringbuf_query(&records, BPF_RB_RING_SIZE);
+    if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > ring_size - ring_size / RING_RESERVE_DIVISOR)
+        return LOOP_DONE;
+    struct ebpf_stack_page *page = bpf_ringbuf_reserve(&records, sizeof(*page), 0);
+    if (!page)
+        return LOOP_DONE;
+    page->record = copy->scratch->sample.record;
+    page->record.kind = EBPF_RECORD_STACK_PAGE;
+    page->address = copy->start + (uint64_t)number * EBPF_PAGE_SIZE;
+    page->is_interrupted = copy->is_interrupted;
+    if (bpf_probe_read_user(page->bytes, EBPF_PAGE_SIZE, (void *)page->address) == 0) {
+        bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+        return LOOP_NEXT;
+    }
+    /* The untouched pages of a large frame cannot be read. */
+    bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+    return copy->skips_holes ? LOOP_NEXT : LOOP_DONE;
+}
+
+/* Copies from `sp` to `end`, or some way up if `end` is not a believable end of that stack. */
+VERIFIED_ALONE int copy_range(struct scratch *scratch, uint64_t sp, uint64_t end, int is_interrupted)
+{
+    if (!scratch)
+        return 0;
+    bool knows_end = end - sp <= MAX_THREAD_STACK;
+    struct copy copy = {scratch, sp - sp % EBPF_PAGE_SIZE, is_interrupted, knows_end};
+    uint64_t size = knows_end ? end - copy.start : COROUTINE_STACK_COPY;
+    if (size > EBPF_MAX_STACK_COPY)
+        size = EBPF_MAX_STACK_COPY;
+    bpf_loop(size / EBPF_PAGE_SIZE + 1, copy_page, &copy, 0);
+    return 0;
+}
+
+/* The main thread's stack ends at its arguments, another's at its control block. */
+static __always_inline uint64_t stack_end(struct task_struct *task, uint64_t sp)
+{
+    uint64_t arguments = task->mm->start_stack;
+    uint64_t control_block = task->thread.fsbase;
+    return arguments - sp < control_block - sp ? arguments : control_block;
+}
+
+struct signal_search {
+    struct scratch *scratch;
+    uint64_t base;
+    uint64_t top;
+};
+
+/* A ucontext_t on the alternate stack is known by its own description of that stack. */
+static long try_signal_frame(uint32_t number, struct signal_search *search)
+{
+    uint64_t context = search->top - (uint64_t)number * SIGNAL_FRAME_ALIGNMENT;
+    struct {
+        uint64_t link;
+        uint64_t base;
+    } seen;
+    bpf_probe_read_user(&seen, sizeof(seen), (void *)(context + UNWIND_UCONTEXT_STACK - UNWIND_WORD));
+    if (seen.link != 0 || seen.base != search->base)
+        return LOOP_NEXT;
+    uint64_t sp = 0;
+    bpf_probe_read_user(&sp, sizeof(sp), (void *)(context + UNWIND_UCONTEXT_SP));
+    copy_range(search->scratch, sp, stack_end(bpf_get_current_task_btf(), sp), true);
+    return LOOP_DONE;
+}
+
+static long send_probed_return(uint32_t number, struct scratch **holder)
+{
+    struct scratch *scratch = *holder;
+    struct return_instance *probe = (struct return_instance *)scratch->return_probes;
+    if (!probe)
+        return LOOP_DONE;
+    struct ebpf_stack_word word = {scratch->sample.record, BPF_CORE_READ(probe, stack),
+                                   BPF_CORE_READ(probe, orig_ret_vaddr)};
+    word.record.kind = EBPF_RECORD_STACK_WORD;
+    bpf_ringbuf_output(&records, &word, sizeof(word), BPF_RB_NO_WAKEUP);
+    scratch->return_probes = (uint64_t)BPF_CORE_READ(probe, next);
+    return LOOP_NEXT;
+}
+
+VERIFIED_ALONE int copy_stack(struct scratch *scratch)
+{
+    if (!scratch)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    uint64_t sp = scratch->regs.sp;
+    scratch->sample.record.sequence++;
+    if (sp - task->sas_ss_sp < task->sas_ss_size) {
+        uint64_t end = task->sas_ss_sp + task->sas_ss_size;
+        copy_range(scratch, sp, end, false);
+        struct signal_search search = {scratch, task->sas_ss_sp, end - end % SIGNAL_FRAME_ALIGNMENT};
+        bpf_loop(SIGNAL_FRAME_SEARCH / SIGNAL_FRAME_ALIGNMENT, try_signal_frame, &search, 0);
+    } else {
+        copy_range(scratch, sp, stack_end(task, sp), false);
+    }
+    bpf_loop(MAX_RETURN_PROBES, send_probed_return, &scratch, 0);
+    return 0;
+}
