@@ -25,7 +25,6 @@ enum {
     EBPF_REGS_WORDS = 21,   // the size of struct pt_regs
     EBPF_ROW_KIND_BITS = 4,
     EBPF_MODULE_WITHOUT_RULES = 0,
-    EBPF_COOKIE_MULTIPLEXED = 1 << 16, // beside the number of a perf event
 };
 
 enum ebpf_filter { EBPF_FILTER_TREE, EBPF_FILTER_NONE, EBPF_FILTER_CGROUP };
@@ -119,7 +118,7 @@ enum ebpf_stack_form {
 };
 
 enum ebpf_sample_kind {
-    EBPF_SAMPLE_EVENT,      // of the event or probe numbered `detail`
+    EBPF_SAMPLE_EVENT,      // of the clock, or of the probe numbered `detail`
     EBPF_SAMPLE_WAIT,       // that ends now; `detail` is the system call
     EBPF_SAMPLE_DEFINITION, // gives the stack of `stack_key`, and weighs nothing
 };

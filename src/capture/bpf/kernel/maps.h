@@ -4,7 +4,7 @@
 #include "capture/bpf/kernel/types.h"
 #include "capture/bpf/protocol.h"
 
-char license[] SEC("license") = "Dual MIT/GPL";
+char program_license[] SEC("license") = "Dual MIT/GPL";
 
 struct ebpf_control control;
 

@@ -2,19 +2,8 @@
 #include "capture/bpf/kernel/sample.h"
 #include "capture/bpf/kernel/waits.h"
 
-/* A counter that shares the hardware with others counts only part of the time. */
-static __always_inline uint64_t scaled_period(struct overflow *overflow)
-{
-    enum { FRACTION_BITS = 8 };
-    struct bpf_perf_event_value value;
-    if (bpf_perf_prog_read_value((void *)overflow, &value, sizeof(value)) != 0 || !value.running)
-        return overflow->sample_period;
-    return overflow->sample_period * ((value.enabled << FRACTION_BITS) / value.running) >>
-           FRACTION_BITS;
-}
-
 SEC("perf_event")
-int on_overflow(struct overflow *overflow)
+int on_tick(struct overflow *overflow)
 {
     struct target target;
     if (!find_target(bpf_get_current_task_btf(), &target))
@@ -22,10 +11,7 @@ int on_overflow(struct overflow *overflow)
     struct scratch *scratch = sample_begin(target.thread, EBPF_SAMPLE_EVENT);
     if (!scratch)
         return 0;
-    uint64_t cookie = bpf_get_attach_cookie(overflow);
-    scratch->sample.detail = (uint16_t)cookie;
-    scratch->sample.weight =
-        cookie & EBPF_COOKIE_MULTIPLEXED ? scaled_period(overflow) : overflow->sample_period;
+    scratch->sample.weight = overflow->sample_period;
     if ((overflow->regs.cs & PRIVILEGE_MASK) == 0) {
         long size =
             bpf_get_stack(overflow, scratch->words, EBPF_MAX_KERNEL_FRAMES * sizeof(uint64_t), 0);

@@ -1,0 +1,142 @@
+#include "capture/bpf/loader.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/bpf/protocol.h"
+#include "capture/privilege.h"
+
+#define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
+
+// The ring holds several copies of the deepest stack, and grows with the CPUs that fill it.
+#define MIN_RING_SIZE (8 * MIB)
+#define MAX_RING_SIZE (64 * MIB)
+#define RING_SIZE_PER_CPU (512 * KIB)
+
+DEFINE_CLEANUP(bpf_object__close, struct bpf_object *)
+
+static struct error *check_capabilities(void)
+{
+    if (privilege_has_capability(CAP_SYS_ADMIN) ||
+        (privilege_has_capability(CAP_BPF) && privilege_has_capability(CAP_PERFMON)))
+        return NULL;
+    return error_hint(
+        error_new(ERROR_UNSUPPORTED, "eBPF needs root, or the capabilities CAP_BPF and CAP_PERFMON"),
+        "%s", geteuid() ? "use sudo" : "in Docker, add --cap-add BPF --cap-add PERFMON");
+}
+
+/** The kernel rejects an unknown command as invalid: any other answer is not its own. */
+static struct error *check_system_call(void)
+{
+    const int unknown_command = INT32_MAX;
+    if (syscall(SYS_bpf, unknown_command, NULL, 0) == 0 || errno == EINVAL)
+        return NULL;
+    if (privilege_has_seccomp_filter())
+        return error_hint(error_new(ERROR_UNSUPPORTED, "a seccomp filter blocks the bpf call"),
+                          "in Docker, run the container with --cap-add BPF --cap-add PERFMON, or "
+                          "with --security-opt seccomp=unconfined");
+    return error_errno(errno, "this kernel offers no eBPF");
+}
+
+static struct error *check_machine(void)
+{
+    TRY(check_capabilities());
+    TRY(check_system_call());
+    if (access(KERNEL_TYPES_PATH, R_OK) == 0)
+        return NULL;
+    return error_hint(error_errno(errno, "cannot read the kernel's types in " KERNEL_TYPES_PATH),
+                      "mount /sys, or use a kernel built with CONFIG_DEBUG_INFO_BTF");
+}
+
+static struct error *explain_failure(int error_number)
+{
+    if (error_number == EPERM)
+        return error_hint(error_errno(error_number, "the kernel refuses to load eBPF programs"),
+                          "a user namespace, kernel lockdown or a security module forbids them");
+    if (error_number == ENOMEM)
+        return error_hint(error_errno(error_number, "cannot make the eBPF maps"),
+                          "raise the memory limit of Sonde's cgroup");
+    return error_hint(error_errno(error_number, "the kernel's verifier rejects the eBPF programs"),
+                      "they need Linux 5.17 or later; SONDE_BPF_LOG=FILE saves the verifier's log");
+}
+
+static int write_log(enum libbpf_print_level level, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+static int write_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    const char *path = secure_getenv("SONDE_BPF_LOG");
+    FILE *log = path && level != LIBBPF_DEBUG ? fopen(path, "ae") : NULL;
+    if (!log)
+        return 0;
+    vfprintf(log, format, arguments);
+    return fclose(log);
+}
+
+static void size_maps(const struct bpf_object *object)
+{
+    size_t cpu_count = (size_t)MAX(libbpf_num_possible_cpus(), 1);
+    size_t ring_size = MIN_RING_SIZE;
+    while (ring_size < MAX_RING_SIZE && ring_size < cpu_count * RING_SIZE_PER_CPU)
+        ring_size *= 2;
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"), (uint32_t)ring_size);
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "scratches"),
+                             (uint32_t)cpu_count * EBPF_SLOTS_PER_CPU);
+}
+
+static void select_programs(const struct bpf_object *object, const string_vec *names)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program (program, object) {
+        bool is_wanted = false;
+        VEC_EACH (name, names)
+            is_wanted |= strcmp(*name, bpf_program__name(program)) == 0;
+        bpf_program__set_autoload(program, is_wanted);
+    }
+}
+
+struct error *ebpf_load(struct ebpf_image image, const string_vec *programs,
+                        struct bpf_object **out)
+{
+    TRY(check_machine());
+    libbpf_set_strict_mode(LIBBPF_STRICT_ALL);
+    libbpf_set_print(write_log);
+    struct bpf_object_open_opts options = {.sz = sizeof(options), .object_name = "sonde"};
+    CLEANUP(bpf_object__close_p)
+    struct bpf_object *object = bpf_object__open_mem(image.bytes, image.size, &options);
+    if (!object)
+        return error_errno(errno, "cannot open the eBPF programs");
+    size_maps(object);
+    select_programs(object, programs);
+    int result = bpf_object__load(object);
+    if (result < 0)
+        return explain_failure(-result);
+    *out = TAKE(object);
+    return NULL;
+}
+
+int ebpf_map_fd(const struct bpf_object *object, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(object, name);
+}
+
+int ebpf_program_fd(const struct bpf_object *object, const char *name)
+{
+    return bpf_program__fd(bpf_object__find_program_by_name(object, name));
+}
+
+struct error *ebpf_map_memory(const struct bpf_object *object, const char *name, size_t size,
+                              void **out)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ebpf_map_fd(object, name), 0);
+    if (memory == MAP_FAILED)
+        return error_errno(errno, "cannot map the eBPF array %s", name);
+    *out = memory;
+    return NULL;
+}
