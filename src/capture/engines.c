@@ -1,9 +1,15 @@
 #include "capture/engines.h"
 
+#include "capture/bpf/engine.h"
 #include "capture/perf/engine.h"
 #include "capture/perf/sideband.h"
 
 const struct engine engines[] = {
+    {.name = "bpf",
+     .create = ebpf_engine_create,
+     .gives = "kernel frames, stacks of any depth and true shares for short threads, at less cost",
+     .needs_sideband = true,
+     .times_waits = true},
     {.name = "perf",
      .create = perf_engine_create,
      .gives = "any rate, static programs and hardware events, with no signals or stops",

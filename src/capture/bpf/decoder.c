@@ -156,7 +156,8 @@ static void emit_sample(struct ebpf_decoder *decoder, const struct ebpf_sample *
     if (sample->kind == EBPF_SAMPLE_WAIT) {
         metric = &raw_metric_off_cpu;
         event.sample.wait = wait_reason(sample);
-    } else if (sample->kind == EBPF_SAMPLE_EVENT && (size_t)sample->detail < decoder->metric_count) {
+    } else if (sample->kind == EBPF_SAMPLE_EVENT &&
+               (size_t)sample->detail < decoder->metric_count) {
         metric = &decoder->metrics[sample->detail];
     }
     if (metric)

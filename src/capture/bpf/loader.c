@@ -25,15 +25,16 @@ static struct error *check_capabilities(void)
     if (privilege_has_capability(CAP_SYS_ADMIN) ||
         (privilege_has_capability(CAP_BPF) && privilege_has_capability(CAP_PERFMON)))
         return NULL;
-    return error_hint(
-        error_new(ERROR_UNSUPPORTED, "eBPF needs root, or the capabilities CAP_BPF and CAP_PERFMON"),
-        "%s", geteuid() ? "use sudo" : "in Docker, add --cap-add BPF --cap-add PERFMON");
+    return error_hint(error_new(ERROR_UNSUPPORTED,
+                                "eBPF needs root, or the capabilities CAP_BPF and CAP_PERFMON"),
+                      "%s",
+                      geteuid() ? "use sudo" : "in Docker, add --cap-add BPF --cap-add PERFMON");
 }
 
 /** The kernel rejects an unknown command as invalid: any other answer is not its own. */
 static struct error *check_system_call(void)
 {
-    const int unknown_command = INT32_MAX;
+    const int unknown_command = INT16_MAX; // higher bits are flags
     if (syscall(SYS_bpf, unknown_command, NULL, 0) == 0 || errno == EINVAL)
         return NULL;
     if (privilege_has_seccomp_filter())
@@ -92,7 +93,8 @@ static void size_maps(const struct bpf_object *object)
 static void select_programs(const struct bpf_object *object, const string_vec *names)
 {
     struct bpf_program *program;
-    bpf_object__for_each_program (program, object) {
+    bpf_object__for_each_program(program, object)
+    {
         bool is_wanted = false;
         VEC_EACH (name, names)
             is_wanted |= strcmp(*name, bpf_program__name(program)) == 0;

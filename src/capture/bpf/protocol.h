@@ -27,7 +27,11 @@ enum {
     EBPF_MODULE_WITHOUT_RULES = 0,
 };
 
-enum ebpf_filter { EBPF_FILTER_TREE, EBPF_FILTER_NONE, EBPF_FILTER_CGROUP };
+enum ebpf_filter {
+    EBPF_FILTER_TREE,
+    EBPF_FILTER_NONE,
+    EBPF_FILTER_CGROUP
+};
 
 /** The programs' only global variable, mapped by the host. */
 struct ebpf_control {
@@ -86,7 +90,11 @@ struct ebpf_page {
 /** A struct unwind_rule whose `kind` also holds, above it, the offset at which the rule starts. */
 typedef struct unwind_rule ebpf_row;
 
-enum ebpf_record_kind { EBPF_RECORD_SAMPLE, EBPF_RECORD_STACK_PAGE, EBPF_RECORD_STACK_WORD };
+enum ebpf_record_kind {
+    EBPF_RECORD_SAMPLE,
+    EBPF_RECORD_STACK_PAGE,
+    EBPF_RECORD_STACK_WORD
+};
 
 /** The parts of a stack copy come before their sample, with the same slot and sequence. */
 struct ebpf_record {
@@ -123,7 +131,12 @@ enum ebpf_sample_kind {
     EBPF_SAMPLE_DEFINITION, // gives the stack of `stack_key`, and weighs nothing
 };
 
-enum ebpf_wait_cause { EBPF_WAIT_BLOCKED, EBPF_WAIT_DISK, EBPF_WAIT_CPU, EBPF_WAIT_STOPPED };
+enum ebpf_wait_cause {
+    EBPF_WAIT_BLOCKED,
+    EBPF_WAIT_DISK,
+    EBPF_WAIT_CPU,
+    EBPF_WAIT_STOPPED
+};
 
 struct ebpf_sample {
     struct ebpf_record record;
@@ -144,4 +157,8 @@ struct ebpf_sample {
 };
 
 /** What one pass over all threads does about their waits. */
-enum ebpf_sweep { EBPF_SWEEP_OPEN, EBPF_SWEEP_REPORT, EBPF_SWEEP_CLOSE };
+enum ebpf_sweep {
+    EBPF_SWEEP_OPEN,
+    EBPF_SWEEP_REPORT,
+    EBPF_SWEEP_CLOSE
+};

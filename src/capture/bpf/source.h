@@ -24,7 +24,7 @@ struct ebpf_source {
 
 struct ebpf_source_options {
     const struct source_ops *ops;
-    struct ebpf_image image; // built on capture/bpf/kernel/sample.h
+    struct ebpf_image image;     // built on capture/bpf/kernel/sample.h
     const char *const *programs; // the source's own, to be loaded; NULL ends the list
     enum target_kind target_kind;
     const struct raw_metric *metrics; // as for ebpf_decoder_create()

@@ -3,7 +3,10 @@
 
 #include "capture/bpf/kernel/maps.h"
 
-enum { MAX_HIERARCHIES = 32, MAX_CGROUP_DEPTH = 32 };
+enum {
+    MAX_HIERARCHIES = 32,
+    MAX_CGROUP_DEPTH = 32
+};
 
 VERIFIED_ALONE int cgroup_is_below_target(uint64_t address)
 {

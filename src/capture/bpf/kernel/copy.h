@@ -24,7 +24,8 @@ struct copy {
 static long copy_page(uint32_t number, struct copy *copy)
 {
     uint64_t ring_size = bpf_ringbuf_query(&records, BPF_RB_RING_SIZE);
-    if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > ring_size - ring_size / RING_RESERVE_DIVISOR)
+    if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
+        ring_size - ring_size / RING_RESERVE_DIVISOR)
         return LOOP_DONE;
     struct ebpf_stack_page *page = bpf_ringbuf_reserve(&records, sizeof(*page), 0);
     if (!page)
@@ -43,7 +44,8 @@ static long copy_page(uint32_t number, struct copy *copy)
 }
 
 /* Copies from `sp` to `end`, or some way up if `end` is not a believable end of that stack. */
-VERIFIED_ALONE int copy_range(struct scratch *scratch, uint64_t sp, uint64_t end, int is_interrupted)
+VERIFIED_ALONE int copy_range(struct scratch *scratch, uint64_t sp, uint64_t end,
+                              int is_interrupted)
 {
     if (!scratch)
         return 0;
@@ -78,7 +80,8 @@ static long try_signal_frame(uint32_t number, struct signal_search *search)
         uint64_t link;
         uint64_t base;
     } seen;
-    bpf_probe_read_user(&seen, sizeof(seen), (void *)(context + UNWIND_UCONTEXT_STACK - UNWIND_WORD));
+    bpf_probe_read_user(&seen, sizeof(seen),
+                        (void *)(context + UNWIND_UCONTEXT_STACK - UNWIND_WORD));
     if (seen.link != 0 || seen.base != search->base)
         return LOOP_NEXT;
     uint64_t sp = 0;
@@ -111,7 +114,8 @@ VERIFIED_ALONE int copy_stack(struct scratch *scratch)
     if (sp - task->sas_ss_sp < task->sas_ss_size) {
         uint64_t end = task->sas_ss_sp + task->sas_ss_size;
         copy_range(scratch, sp, end, false);
-        struct signal_search search = {scratch, task->sas_ss_sp, end - end % SIGNAL_FRAME_ALIGNMENT};
+        struct signal_search search = {scratch, task->sas_ss_sp,
+                                       end - end % SIGNAL_FRAME_ALIGNMENT};
         bpf_loop(SIGNAL_FRAME_SEARCH / SIGNAL_FRAME_ALIGNMENT, try_signal_frame, &search, 0);
     } else {
         copy_range(scratch, sp, stack_end(task, sp), false);

@@ -3,7 +3,10 @@
 
 #include "capture/bpf/kernel/maps.h"
 
-enum { MAPPING_SEARCH_STEPS = 6, ROW_SEARCH_STEPS = 12 };
+enum {
+    MAPPING_SEARCH_STEPS = 6,
+    ROW_SEARCH_STEPS = 12
+};
 
 _Static_assert(EBPF_MAX_MAPPINGS == 1 << MAPPING_SEARCH_STEPS, "the search covers all mappings");
 _Static_assert(EBPF_PAGE_SIZE == 1 << ROW_SEARCH_STEPS, "the search covers a row for each byte");

@@ -4,14 +4,17 @@
 #include "capture/bpf/kernel/copy.h"
 #include "capture/bpf/kernel/target.h"
 
-enum { WAKE_FILL_DIVISOR = 4 };
+enum {
+    WAKE_FILL_DIVISOR = 4
+};
 
 /* A wake-up costs the target more than a walk does, so the host mostly comes by on its own. */
 static __always_inline bool send_record(void *record, uint64_t size, bool is_urgent)
 {
     bool wakes = is_urgent || bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
                                   bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / WAKE_FILL_DIVISOR;
-    if (bpf_ringbuf_output(&records, record, size, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
+    if (bpf_ringbuf_output(&records, record, size,
+                           wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
         return true;
     __sync_fetch_and_add(&control.lost_samples, 1);
     return false;

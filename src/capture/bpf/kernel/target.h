@@ -25,7 +25,7 @@ static __always_inline struct ebpf_task *task_state(struct task_struct *task, bo
 /* The ids are kept because an exiting task runs on for a while after the kernel has freed them. */
 static __always_inline void translate_ids(struct task_struct *task, struct ebpf_task *thread)
 {
-    if (thread->global_tid == task->pid)
+    if (thread->global_tid == (uint32_t)task->pid)
         return;
     thread->pid = visible_id((uint64_t)BPF_CORE_READ(task, group_leader, thread_pid));
     thread->tid = visible_id((uint64_t)BPF_CORE_READ(task, thread_pid));

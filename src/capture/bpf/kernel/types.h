@@ -16,7 +16,10 @@
 /* Hides a value from the compiler, which would else turn arithmetic to branches or drop checks. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
-enum { LOOP_NEXT, LOOP_DONE }; // what bpf_loop()'s callback returns
+enum {
+    LOOP_NEXT,
+    LOOP_DONE
+}; // what bpf_loop()'s callback returns
 
 /* Constants of linux/sched.h, which type information leaves out. */
 enum {
@@ -35,7 +38,10 @@ struct saved_regs {
     uint64_t orig_ax, ip, cs, flags, sp, ss;
 };
 
-enum { USER_CS_64_BIT = 0x33, PRIVILEGE_MASK = 3 };
+enum {
+    USER_CS_64_BIT = 0x33,
+    PRIVILEGE_MASK = 3
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

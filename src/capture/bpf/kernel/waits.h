@@ -6,7 +6,9 @@
 
 #include "capture/bpf/kernel/sample.h"
 
-enum { SENT_STACK_BITS = 12 };
+enum {
+    SENT_STACK_BITS = 12
+};
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -85,8 +87,8 @@ static __always_inline void cut_wait(struct ebpf_task *thread, uint64_t now_ns,
     uint64_t start_ns = thread->wait_start_ns;
     if (!next_start_ns)
         start_ns = __sync_lock_test_and_set(&thread->wait_start_ns, 0);
-    else if (!start_ns ||
-             __sync_val_compare_and_swap(&thread->wait_start_ns, start_ns, next_start_ns) != start_ns)
+    else if (!start_ns || __sync_val_compare_and_swap(&thread->wait_start_ns, start_ns,
+                                                      next_start_ns) != start_ns)
         return;
     report_wait(thread, start_ns, now_ns);
 }

@@ -4,7 +4,9 @@
 #include "capture/bpf/kernel/rules.h"
 #include "unwind/step_x86_64.h"
 
-enum { MAX_RETURN_PROBES = 64 }; // the kernel's own limit on their nesting
+enum {
+    MAX_RETURN_PROBES = 64
+}; // the kernel's own limit on their nesting
 
 /* Reads from `address` to the end of its page: one read then serves many frames. */
 VERIFIED_ALONE int move_window(struct scratch *scratch, uint64_t address)
@@ -77,7 +79,8 @@ static long walk_frame(uint32_t depth, struct walk *walk)
         return LOOP_DONE;
     }
     if (scratch->return_probes)
-        frame->pc = probed_return_address(scratch->return_probes, frame->sp - UNWIND_WORD) ?: frame->pc;
+        frame->pc =
+            probed_return_address(scratch->return_probes, frame->sp - UNWIND_WORD) ?: frame->pc;
     return LOOP_NEXT;
 }
 
