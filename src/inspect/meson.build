@@ -9,3 +9,16 @@ generated_headers += configure_file(
 sources += files(
   'syscalls.c',
 )
+
+sources += files(
+  'values.c',
+  'values/expression.c',
+  'values/format.c',
+  'values/location.c',
+  'values/machine_x86_64.c',
+  'values/object.c',
+  'values/operand.c',
+  'values/scalars.c',
+  'values/scopes.c',
+  'values/strings.c',
+)

@@ -30,6 +30,12 @@ static inline const char *die_text(Dwarf_Die *die, unsigned name)
     return text ? text : "";
 }
 
+static inline const char *die_linkage_name(Dwarf_Die *die)
+{
+    const char *name = die_text(die, DW_AT_linkage_name);
+    return *name ? name : die_text(die, DW_AT_MIPS_linkage_name);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name being declared.
 #define DIE_EACH_CHILD(child, parent)                                                  \
     for (Dwarf_Die child, *child##_left = dwarf_child(parent, &child) ? NULL : &child; \

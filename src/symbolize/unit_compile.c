@@ -128,9 +128,7 @@ static void compile_lines(struct compiler *compiler)
 
 static const char *function_name(struct compiler *compiler, Dwarf_Die *die)
 {
-    const char *linkage_name = die_text(die, DW_AT_linkage_name);
-    if (!*linkage_name)
-        linkage_name = die_text(die, DW_AT_MIPS_linkage_name);
+    const char *linkage_name = die_linkage_name(die);
     if (symbol_is_mangled(linkage_name))
         return linkage_name;
     const char *name = die_text(die, DW_AT_name);
@@ -216,8 +214,7 @@ static bool visit_entry(struct compiler *compiler, Dwarf_Die *die, uint32_t *sco
 
 static void visit_children(struct compiler *compiler, Dwarf_Die *parent, uint32_t scope, int depth)
 {
-    DIE_EACH_CHILD(child, parent)
-    {
+    DIE_EACH_CHILD (child, parent) {
         uint32_t inner = scope;
         if (visit_entry(compiler, &child, &inner) && depth < MAX_DEPTH)
             visit_children(compiler, &child, inner, depth + 1);
