@@ -9,6 +9,7 @@ const struct engine engines[] = {
      .create = ebpf_engine_create,
      .gives = "kernel frames, stacks of any depth and true shares for short threads, at less cost",
      .needs_sideband = true,
+     .takes_events = true,
      .times_waits = true},
     {.name = "perf",
      .create = perf_engine_create,
@@ -24,7 +25,7 @@ struct error *engine_add_sources(const struct engine *engine, const struct captu
     if (options->event_count && !engine->takes_events)
         return error_hint(
             error_new(ERROR_USAGE, "the %s engine samples only CPU time", engine->name),
-            "-e needs the perf engine");
+            "-e needs the bpf or the perf engine");
     TRY(capture_add(capture, engine->create, options));
     if (engine->needs_sideband)
         TRY(capture_add(capture, perf_sideband_create, options));

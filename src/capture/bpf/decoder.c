@@ -1,9 +1,11 @@
 #include "capture/bpf/decoder.h"
 
+#include <inttypes.h>
 #include <sys/uio.h>
 
-#include "base/vec.h"
+#include "base/text.h"
 #include "capture/bpf/protocol.h"
+#include "capture/procfs.h"
 #include "capture/wait_reason.h"
 
 struct stack_copy {
@@ -20,16 +22,14 @@ struct assembly {
 
 struct ebpf_decoder {
     const struct raw_metric *metrics;
-    size_t metric_count;
     VEC(struct assembly) assemblies; // by slot
     uint64_t kernel_pcs[EBPF_MAX_KERNEL_FRAMES];
 };
 
-struct ebpf_decoder *ebpf_decoder_create(const struct raw_metric *metrics, size_t metric_count)
+struct ebpf_decoder *ebpf_decoder_create(const struct raw_metric *metrics)
 {
     struct ebpf_decoder *decoder = xcalloc(1, sizeof(*decoder));
     decoder->metrics = metrics;
-    decoder->metric_count = metric_count;
     return decoder;
 }
 
@@ -58,15 +58,15 @@ static struct assembly *assembly_of(struct ebpf_decoder *decoder, const struct e
 }
 
 /** Pages that could not be read are left as zeros. */
-static void add_page(struct stack_copy *copy, const struct ebpf_stack_page *page)
+static void add_piece(struct stack_copy *copy, const struct ebpf_stack_piece *piece)
 {
     if (!copy->bytes.count)
-        copy->address = page->address;
-    uint64_t offset = page->address - copy->address;
+        copy->address = piece->address;
+    uint64_t offset = piece->address - copy->address;
     if (offset > EBPF_MAX_STACK_COPY)
         return;
-    VEC_RESIZE(&copy->bytes, offset + EBPF_PAGE_SIZE);
-    memcpy(copy->bytes.items + offset, page->bytes, EBPF_PAGE_SIZE);
+    VEC_RESIZE(&copy->bytes, offset + piece->size);
+    memcpy(copy->bytes.items + offset, piece->bytes, piece->size);
 }
 
 static void restore_word(struct stack_copy *copy, const struct ebpf_stack_word *word)
@@ -76,15 +76,25 @@ static void restore_word(struct stack_copy *copy, const struct ebpf_stack_word *
         memcpy(copy->bytes.items + offset, &word->value, sizeof(word->value));
 }
 
-/** Reads upwards from the stack pointer of a blocked thread; the read stops at the stack's end. */
-static void fetch_stack(struct stack_copy *copy, pid_t tid, uint64_t sp)
+/** The file ends in the stack pointer and the program counter of a thread that is blocked. */
+static bool is_blocked_at(pid_t tid, const struct unwind_regs *regs)
 {
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    CLEANUP(free_p)
+    char *place = xasprintf(" 0x%" PRIx64 " 0x%" PRIx64 "\n", regs->value[UNWIND_REG_SP],
+                            regs->value[UNWIND_REG_PC]);
+    return proc_read(&text, "/proc/%d/syscall", tid) && text_ends_with(buffer_text(&text), place);
+}
+
+/** Reads upwards from the stack pointer, to the stack's end. Keeps nothing if the thread moved. */
+static void fetch_stack(struct stack_copy *copy, pid_t tid, const struct unwind_regs *regs)
+{
+    copy->address = regs->value[UNWIND_REG_SP];
     VEC_RESERVE(&copy->bytes, EBPF_MAX_STACK_COPY);
     struct iovec local = {copy->bytes.items, EBPF_MAX_STACK_COPY};
-    struct iovec remote = {(void *)sp, EBPF_MAX_STACK_COPY};
+    struct iovec remote = {(void *)copy->address, EBPF_MAX_STACK_COPY};
     ssize_t size = process_vm_readv(tid, &local, 1, &remote, 1, 0);
-    copy->address = sp;
-    copy->bytes.count = size > 0 ? (size_t)size : 0;
+    copy->bytes.count = size > 0 && is_blocked_at(tid, regs) ? (size_t)size : 0;
 }
 
 static void decode_copy(struct ebpf_decoder *decoder, const struct ebpf_sample *sample,
@@ -96,7 +106,7 @@ static void decode_copy(struct ebpf_decoder *decoder, const struct ebpf_sample *
     out->user_pcs = words + EBPF_REGS_WORDS;
     out->user_pc_count = 1;
     if (sample->form == EBPF_STACK_ASLEEP)
-        fetch_stack(&assembly->stack, (pid_t)sample->tid, out->regs.value[UNWIND_REG_SP]);
+        fetch_stack(&assembly->stack, (pid_t)sample->tid, &out->regs);
     out->stack = assembly->stack.bytes.items;
     out->stack_size = assembly->stack.bytes.count;
     out->stack_address = assembly->stack.address;
@@ -156,8 +166,7 @@ static void emit_sample(struct ebpf_decoder *decoder, const struct ebpf_sample *
     if (sample->kind == EBPF_SAMPLE_WAIT) {
         metric = &raw_metric_off_cpu;
         event.sample.wait = wait_reason(sample);
-    } else if (sample->kind == EBPF_SAMPLE_EVENT &&
-               (size_t)sample->detail < decoder->metric_count) {
+    } else if (sample->kind == EBPF_SAMPLE_EVENT) {
         metric = &decoder->metrics[sample->detail];
     }
     if (metric)
@@ -175,9 +184,9 @@ void ebpf_decode(struct ebpf_decoder *decoder, const void *record, const struct 
         return;
     }
     struct assembly *assembly = assembly_of(decoder, header);
-    if (header->kind == EBPF_RECORD_STACK_PAGE) {
-        const struct ebpf_stack_page *page = record;
-        add_page(page->is_interrupted ? &assembly->interrupted : &assembly->stack, page);
+    if (header->kind == EBPF_RECORD_STACK_PIECE) {
+        const struct ebpf_stack_piece *piece = record;
+        add_piece(piece->is_interrupted ? &assembly->interrupted : &assembly->stack, piece);
     } else {
         restore_word(&assembly->stack, record);
         restore_word(&assembly->interrupted, record);

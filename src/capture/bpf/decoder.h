@@ -6,7 +6,7 @@
 struct ebpf_decoder;
 
 /** `metrics` are what the events count, by their numbers; they must outlive the decoder. */
-struct ebpf_decoder *ebpf_decoder_create(const struct raw_metric *metrics, size_t metric_count);
+struct ebpf_decoder *ebpf_decoder_create(const struct raw_metric *metrics);
 void ebpf_decoder_destroy(struct ebpf_decoder *decoder);
 
 /** Takes the next record, and emits an event if it completes one. */

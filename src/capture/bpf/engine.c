@@ -2,15 +2,11 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/bpf/source.h"
-#include "capture/perf/open.h"
-
-// Waits still open are reported this often, for the timeline and in case the recorder is killed.
-#define WAIT_REPORT_INTERVAL_NS (100 * NS_PER_MS)
+#include "capture/bpf/triggers.h"
 
 static const uint8_t SAMPLER_IMAGE[] = {
 #include "capture/bpf/sampler_bpf.h"
@@ -20,34 +16,9 @@ struct ebpf_engine {
     struct ebpf_source base;
     uint64_t period_ns;
     bool times_waits;
-    VEC(int) clock_fds;
+    struct ebpf_triggers triggers;
     int sweep_link_fd; // borrowed from `base.links`
 };
-
-/** One clock per CPU, and not per thread, so that a thread shorter than a period gets its share. */
-static struct error *open_clocks(struct ebpf_engine *engine, const struct capture_target *target)
-{
-    const struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attr),
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = engine->period_ns,
-        .disabled = 1,
-        .exclude_idle = 1,
-    };
-    int program_fd = ebpf_program_fd(engine->base.object, "on_tick");
-    CLEANUP(vec_deinit) u32_vec cpus = {0};
-    perf_online_cpus(&cpus);
-    VEC_EACH (cpu, &cpus) {
-        int fd = perf_open(&attr, -1, (int)*cpu, 0);
-        if (fd < 0)
-            return perf_explain(errno, target);
-        VEC_PUSH(&engine->clock_fds, fd);
-        if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) != 0)
-            return error_errno(errno, "cannot attach eBPF to the clock of CPU %u", *cpu);
-    }
-    return NULL;
-}
 
 static struct error *follow_scheduler(struct ebpf_engine *engine)
 {
@@ -63,7 +34,8 @@ static struct error *attach(struct source *source, const struct capture_target *
 {
     struct ebpf_engine *engine = (struct ebpf_engine *)source;
     TRY(ebpf_source_attach(source, target));
-    TRY(open_clocks(engine, target));
+    int program_fd = ebpf_program_fd(engine->base.object, "on_tick");
+    TRY(ebpf_triggers_open(&engine->triggers, program_fd, target));
     return engine->times_waits ? follow_scheduler(engine) : NULL;
 }
 
@@ -76,14 +48,13 @@ static void sweep_waits(struct ebpf_engine *engine, enum ebpf_sweep sweep)
     while (fd >= 0 && read(fd, &nothing, 1) < 0 && (errno == EAGAIN || errno == EINTR))
         continue;
     engine->base.source.wake_ns =
-        sweep == EBPF_SWEEP_CLOSE ? 0 : monotonic_ns() + WAIT_REPORT_INTERVAL_NS;
+        sweep == EBPF_SWEEP_CLOSE ? 0 : monotonic_ns() + EBPF_LONG_WAIT_NS;
 }
 
 static void set_enabled(struct source *source, bool enabled)
 {
     struct ebpf_engine *engine = (struct ebpf_engine *)source;
-    VEC_EACH (fd, &engine->clock_fds)
-        ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    ebpf_triggers_set_enabled(&engine->triggers, enabled);
     if (!engine->times_waits || engine->base.control->tracks_waits == enabled)
         return;
     engine->base.control->tracks_waits = enabled;
@@ -106,9 +77,7 @@ static void finish(struct source *source, const struct event_sink *sink)
 static void destroy(struct source *source)
 {
     struct ebpf_engine *engine = (struct ebpf_engine *)source;
-    VEC_EACH (fd, &engine->clock_fds)
-        close(*fd);
-    vec_deinit(&engine->clock_fds);
+    ebpf_triggers_deinit(&engine->triggers);
     ebpf_source_deinit(&engine->base);
     free(engine);
 }
@@ -124,23 +93,30 @@ static const struct source_ops OPS = {
     .destroy = destroy,
 };
 
-struct error *ebpf_engine_create(const struct capture_options *options, struct source **out)
+static struct error *init(struct ebpf_engine *engine, const struct capture_options *options)
 {
     static const char *const cpu_programs[] = {"on_tick", NULL};
     static const char *const wall_programs[] = {"on_tick", "on_switch", "on_wakeup", "sweep_waits",
                                                 NULL};
+    engine->period_ns = sampling_period_ns(options->frequency_hz);
+    engine->times_waits = options->wall;
     const struct ebpf_source_options source_options = {
         .ops = &OPS,
         .image = {SAMPLER_IMAGE, sizeof(SAMPLER_IMAGE)},
         .programs = options->wall ? wall_programs : cpu_programs,
         .target_kind = options->target.kind,
-        .metrics = &raw_metric_cpu,
-        .metric_count = 1,
     };
+    TRY(ebpf_source_init(&engine->base, &source_options));
+    TRY(ebpf_triggers_plan(&engine->triggers, options));
+    engine->base.decoder = ebpf_decoder_create(engine->triggers.metrics.items);
+    engine->base.source.user_only = engine->triggers.triggers.items[0].attr.exclude_kernel;
+    return NULL;
+}
+
+struct error *ebpf_engine_create(const struct capture_options *options, struct source **out)
+{
     struct ebpf_engine *engine = xcalloc(1, sizeof(*engine));
-    engine->period_ns = sampling_period_ns(options->frequency_hz);
-    engine->times_waits = options->wall;
-    struct error *err = ebpf_source_init(&engine->base, &source_options);
+    struct error *err = init(engine, options);
     if (err)
         destroy(&engine->base.source);
     else

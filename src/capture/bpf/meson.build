@@ -25,4 +25,5 @@ sources += files(
   'pager.c',
   'rule_pages.c',
   'source.c',
+  'triggers.c',
 )

@@ -42,6 +42,7 @@ struct ebpf_control {
     uint32_t tracks_waits;
     uint32_t sweep; // enum ebpf_sweep
     uint64_t last_epoch;
+    uint64_t last_wake_ns;
     uint64_t lost_samples;
 };
 
@@ -55,6 +56,7 @@ struct ebpf_task {
     uint64_t wait_start_ns; // 0 while it runs
     uint64_t wait_stack_key;
     uint64_t checked_cgroups; // the set of cgroups that is_in_cgroup was worked out for
+    uint32_t is_long_wait;    // part of it has been reported
     uint32_t global_tid;      // that which pid and tid were translated from
     uint32_t pid;             // in Sonde's namespace; 0 if not visible there
     uint32_t tid;
@@ -92,7 +94,7 @@ typedef struct unwind_rule ebpf_row;
 
 enum ebpf_record_kind {
     EBPF_RECORD_SAMPLE,
-    EBPF_RECORD_STACK_PAGE,
+    EBPF_RECORD_STACK_PIECE,
     EBPF_RECORD_STACK_WORD
 };
 
@@ -103,10 +105,12 @@ struct ebpf_record {
     uint32_t sequence;
 };
 
-struct ebpf_stack_page {
+/** Stack bytes from one page. Only `size` of them are sent. */
+struct ebpf_stack_piece {
     struct ebpf_record record;
     uint64_t address;
-    uint64_t is_interrupted; // it belongs to the stack that a signal left for the alternate one
+    uint32_t size;
+    uint32_t is_interrupted; // it belongs to the stack that a signal left for the alternate one
     uint8_t bytes[EBPF_PAGE_SIZE];
 };
 
@@ -155,6 +159,15 @@ struct ebpf_sample {
     uint8_t wait_cause; // enum ebpf_wait_cause
     /* The kernel words follow, then the user words. */
 };
+
+/** An event's metric, by number, and the weight of its samples; 0 for the event's own period. */
+static inline uint64_t ebpf_trigger_cookie(uint32_t metric, uint32_t weight)
+{
+    return (uint64_t)weight << 32 | metric;
+}
+
+/* A wait this long is reported while it lasts, for the timeline and lest the recorder be killed. */
+#define EBPF_LONG_WAIT_NS 500000000
 
 /** What one pass over all threads does about their waits. */
 enum ebpf_sweep {

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/bpf/decoder.h"
 #include "capture/bpf/pager.h"
 
 #define PID_NAMESPACE_PATH "/proc/self/ns/pid"
@@ -47,7 +46,6 @@ struct error *ebpf_source_init(struct ebpf_source *source,
         return error_errno(errno, "cannot read " PID_NAMESPACE_PATH);
     source->control->pid_namespace = (uint32_t)status.st_ino;
 
-    source->decoder = ebpf_decoder_create(options->metrics, options->metric_count);
     source->source.poll_fd = ebpf_map_fd(source->object, "records");
     source->ring = ring_buffer__new(source->source.poll_fd, take_record, source, NULL);
     if (!source->ring)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/bpf/decoder.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/protocol.h"
 #include "capture/source.h"
@@ -14,7 +15,7 @@ struct ebpf_source {
     struct bpf_object *object;
     volatile struct ebpf_control *control;
     struct ring_buffer *ring;
-    struct ebpf_decoder *decoder;
+    struct ebpf_decoder *decoder; // for the embedder to create
     struct pager *pager;
     VEC(struct bpf_link *) links;
     int cgroup_fd;
@@ -27,8 +28,6 @@ struct ebpf_source_options {
     struct ebpf_image image;     // built on capture/bpf/kernel/sample.h
     const char *const *programs; // the source's own, to be loaded; NULL ends the list
     enum target_kind target_kind;
-    const struct raw_metric *metrics; // as for ebpf_decoder_create()
-    size_t metric_count;
 };
 
 /** Needs ebpf_source_deinit() even if it fails. */

@@ -53,14 +53,6 @@ struct perf_engine {
     } churn;
 };
 
-static uint32_t highest_rate_hz(void)
-{
-    // The kernel lowers this by itself when sampling takes too long.
-    long limit = 0;
-    return proc_sysctl("kernel/perf_event_max_sample_rate", &limit) && limit > 0 ? (uint32_t)limit
-                                                                                 : UINT32_MAX;
-}
-
 static struct perf_event_attr sampling_attr(const struct perf_event_kind *kind, uint32_t rate_hz)
 {
     bool is_clock = perf_event_is_clock(kind);
@@ -97,9 +89,7 @@ static struct error *add_event(struct perf_engine *engine, const char *name, uin
         attr = sampling_attr(&kind, rate_hz);
         failure = perf_probe(&attr);
     }
-    if (failure == ENOENT || failure == EOPNOTSUPP || failure == ENODEV)
-        return error_hint(error_new(ERROR_UNSUPPORTED, "this machine has no counter for %s", name),
-                          "virtual machines often have none; leave -e out to sample CPU time");
+    TRY(perf_explain_missing_counter(failure, name));
     if (failure)
         return perf_explain(failure, target);
     if (kind.user_only && perf_event_is_kernel_only(&kind))
@@ -226,7 +216,7 @@ struct error *perf_engine_create(const struct capture_options *options, struct s
     struct perf_engine *engine = xcalloc(1, sizeof(*engine));
     engine->source = (struct source){.ops = &ops, .poll_fd = -1};
     engine->stream = PERF_STREAM_INIT;
-    uint32_t limit_hz = highest_rate_hz();
+    uint32_t limit_hz = perf_highest_rate_hz();
     uint32_t rate_hz = MIN(options->frequency_hz, limit_hz);
     engine->churn.watching = options->frequency_is_default && !options->event_count;
     engine->churn.period_ns = sampling_period_ns(MIN(rate_hz * CHURN_RATE_FACTOR, limit_hz));

@@ -79,6 +79,22 @@ struct error *perf_explain(int error_number, const struct capture_target *target
     }
 }
 
+struct error *perf_explain_missing_counter(int error_number, const char *event_name)
+{
+    if (error_number != ENOENT && error_number != EOPNOTSUPP && error_number != ENODEV)
+        return NULL;
+    return error_hint(
+        error_new(ERROR_UNSUPPORTED, "this machine has no counter for %s", event_name),
+        "virtual machines often have none; leave -e out to sample CPU time");
+}
+
+uint32_t perf_highest_rate_hz(void)
+{
+    long limit = 0;
+    return proc_sysctl("kernel/perf_event_max_sample_rate", &limit) && limit > 0 ? (uint32_t)limit
+                                                                                 : UINT32_MAX;
+}
+
 void perf_online_cpus(u32_vec *cpus)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};

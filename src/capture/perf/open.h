@@ -15,5 +15,11 @@ int perf_probe(const struct perf_event_attr *attr);
 /** The true cause of a failure (sysctl, seccomp, capability, limit) and the smallest remedy. */
 MUST_USE struct error *perf_explain(int error_number, const struct capture_target *target);
 
+/** An error if `error_number` means that the machine cannot count the event; otherwise NULL. */
+MUST_USE struct error *perf_explain_missing_counter(int error_number, const char *event_name);
+
+/** The kernel's limit, which it lowers by itself when sampling takes too long. */
+uint32_t perf_highest_rate_hz(void);
+
 /** Appends the numbers of the CPUs that are online. */
 void perf_online_cpus(u32_vec *cpus);

@@ -10,6 +10,7 @@ enum {
     /* The saved vector registers lie above the signal frame, and take up to 11 KiB. */
     SIGNAL_FRAME_SEARCH = 12 << 10,
     SIGNAL_FRAME_ALIGNMENT = 16,
+    RED_ZONE_SIZE = 128, // a leaf may save registers below the stack pointer
     /* Copies leave this share of the ring free, so that samples are cut before any is lost. */
     RING_RESERVE_DIVISOR = 8,
 };
@@ -17,7 +18,7 @@ enum {
 struct copy {
     struct scratch *scratch;
     uint64_t start;
-    uint64_t is_interrupted;
+    uint64_t end;
     uint64_t skips_holes;
 };
 
@@ -27,20 +28,20 @@ static long copy_page(uint32_t number, struct copy *copy)
     if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
         ring_size - ring_size / RING_RESERVE_DIVISOR)
         return LOOP_DONE;
-    struct ebpf_stack_page *page = bpf_ringbuf_reserve(&records, sizeof(*page), 0);
-    if (!page)
+    struct ebpf_stack_piece *piece = &copy->scratch->window;
+    uint64_t page = copy->start - copy->start % EBPF_PAGE_SIZE + (uint64_t)number * EBPF_PAGE_SIZE;
+    uint64_t end = page + EBPF_PAGE_SIZE < copy->end ? page + EBPF_PAGE_SIZE : copy->end;
+    piece->address = number ? page : copy->start;
+    uint64_t size = end - piece->address;
+    OPAQUE(size);
+    if (size > EBPF_PAGE_SIZE)
         return LOOP_DONE;
-    page->record = copy->scratch->sample.record;
-    page->record.kind = EBPF_RECORD_STACK_PAGE;
-    page->address = copy->start + (uint64_t)number * EBPF_PAGE_SIZE;
-    page->is_interrupted = copy->is_interrupted;
-    if (bpf_probe_read_user(page->bytes, EBPF_PAGE_SIZE, (void *)page->address) == 0) {
-        bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
-        return LOOP_NEXT;
-    }
+    piece->size = size;
     /* The untouched pages of a large frame cannot be read. */
-    bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
-    return copy->skips_holes ? LOOP_NEXT : LOOP_DONE;
+    if (bpf_probe_read_user(piece->bytes, size, (void *)piece->address) != 0)
+        return copy->skips_holes ? LOOP_NEXT : LOOP_DONE;
+    size += offsetof(struct ebpf_stack_piece, bytes);
+    return bpf_ringbuf_output(&records, piece, size, BPF_RB_NO_WAKEUP) ? LOOP_DONE : LOOP_NEXT;
 }
 
 /* Copies from `sp` to `end`, or some way up if `end` is not a believable end of that stack. */
@@ -50,11 +51,16 @@ VERIFIED_ALONE int copy_range(struct scratch *scratch, uint64_t sp, uint64_t end
     if (!scratch)
         return 0;
     bool knows_end = end - sp <= MAX_THREAD_STACK;
-    struct copy copy = {scratch, sp - sp % EBPF_PAGE_SIZE, is_interrupted, knows_end};
-    uint64_t size = knows_end ? end - copy.start : COROUTINE_STACK_COPY;
+    uint64_t size = knows_end ? end - sp : COROUTINE_STACK_COPY;
     if (size > EBPF_MAX_STACK_COPY)
         size = EBPF_MAX_STACK_COPY;
-    bpf_loop(size / EBPF_PAGE_SIZE + 1, copy_page, &copy, 0);
+    struct copy copy = {scratch, sp - RED_ZONE_SIZE, sp + size, knows_end};
+    if (copy.start / EBPF_PAGE_SIZE != sp / EBPF_PAGE_SIZE) // that page may not exist
+        copy.start = sp;
+    scratch->window.record = scratch->sample.record;
+    scratch->window.record.kind = EBPF_RECORD_STACK_PIECE;
+    scratch->window.is_interrupted = is_interrupted;
+    bpf_loop(size / EBPF_PAGE_SIZE + 2, copy_page, &copy, 0);
     return 0;
 }
 

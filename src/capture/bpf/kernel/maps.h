@@ -24,7 +24,7 @@ struct scratch {
     struct saved_regs regs;
     struct ebpf_sample sample;
     uint64_t words[MAX_SAMPLE_WORDS];
-    uint8_t window[EBPF_PAGE_SIZE]; // the part of the user stack that was read last
+    struct ebpf_stack_piece window; // its bytes are the part of the user stack that was read last
 };
 
 struct cached_rule {

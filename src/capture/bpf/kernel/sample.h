@@ -5,7 +5,8 @@
 #include "capture/bpf/kernel/target.h"
 
 enum {
-    WAKE_FILL_DIVISOR = 4
+    WAKE_FILL_DIVISOR = 4,
+    MIN_WAKE_INTERVAL_NS = 4000000,
 };
 
 /* A wake-up costs the target more than a walk does, so the host mostly comes by on its own. */
@@ -64,7 +65,10 @@ VERIFIED_ALONE int sample_send(struct scratch *scratch)
     uint64_t words = (uint64_t)sample->kernel_words + sample->user_words;
     OPAQUE(words);
     /* The sooner the host sees a miss, the fewer follow. */
-    bool is_urgent = sample->form == EBPF_STACK_COPIED || sample->form == EBPF_STACK_ASLEEP;
+    bool is_urgent = sample->form == EBPF_STACK_COPIED &&
+                     sample->time_ns - control.last_wake_ns > MIN_WAKE_INTERVAL_NS;
+    if (is_urgent)
+        control.last_wake_ns = sample->time_ns;
     bool is_sent = words <= MAX_SAMPLE_WORDS &&
                    send_record(sample, sizeof(*sample) + words * sizeof(uint64_t), is_urgent);
     sample_drop(scratch);

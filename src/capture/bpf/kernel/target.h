@@ -55,7 +55,7 @@ static __always_inline bool find_target(struct task_struct *task, struct target 
     struct ebpf_task *process = task_state(task->group_leader, !is_tree);
     if (!process || (is_tree && !process->is_target))
         return false;
-    if (process->is_held && (task->flags & PF_FORKNOEXEC))
+    if (process->is_held && (task->group_leader->flags & PF_FORKNOEXEC))
         return false;
     struct ebpf_task *thread = task_state(task, true);
     if (!thread)

@@ -61,7 +61,7 @@ VERIFIED_ALONE int report_wait(const struct ebpf_task *thread, uint64_t start_ns
     if (!thread || !start_ns || end_ns <= start_ns)
         return 0;
     uint64_t length_ns = end_ns - start_ns;
-    uint64_t threshold_ns = control.short_wait_ns;
+    uint64_t threshold_ns = thread->is_long_wait ? 0 : control.short_wait_ns;
     if (length_ns < threshold_ns && bpf_get_prandom_u32() * threshold_ns >> 32 >= length_ns)
         return 0;
     struct ebpf_sample sample = {
@@ -102,6 +102,14 @@ static __always_inline enum ebpf_wait_cause wait_cause(struct task_struct *task,
     return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? EBPF_WAIT_DISK : EBPF_WAIT_BLOCKED;
 }
 
+static __always_inline void start_wait(struct ebpf_task *thread, struct scratch *scratch)
+{
+    thread->wait_syscall = (int32_t)scratch->regs.orig_ax;
+    thread->wait_stack_key = define_stack(scratch);
+    thread->is_long_wait = false;
+    thread->wait_start_ns = bpf_ktime_get_ns();
+}
+
 static __always_inline void begin_wait(struct task_struct *task, bool is_preempted)
 {
     struct target target;
@@ -113,9 +121,7 @@ static __always_inline void begin_wait(struct task_struct *task, bool is_preempt
         return;
     sample_add_user_stack(scratch, target.process);
     thread->wait_cause = wait_cause(task, is_preempted);
-    thread->wait_syscall = (int32_t)scratch->regs.orig_ax;
-    thread->wait_stack_key = define_stack(scratch);
-    thread->wait_start_ns = bpf_ktime_get_ns();
+    start_wait(thread, scratch);
 }
 
 SEC("tp_btf/sched_switch")
@@ -140,6 +146,7 @@ int on_wakeup(uint64_t *arguments)
     uint64_t now_ns = bpf_ktime_get_ns();
     cut_wait(thread, now_ns, now_ns);
     thread->wait_cause = EBPF_WAIT_CPU;
+    thread->is_long_wait = false;
     return 0;
 }
 
@@ -154,9 +161,7 @@ static __always_inline void open_wait(struct task_struct *task, struct ebpf_task
     if (load_user_regs(task, &scratch->regs))
         put_regs(scratch, EBPF_STACK_ASLEEP, 0);
     thread->wait_cause = wait_cause(task, false);
-    thread->wait_syscall = (int32_t)scratch->regs.orig_ax;
-    thread->wait_stack_key = define_stack(scratch);
-    thread->wait_start_ns = bpf_ktime_get_ns();
+    start_wait(thread, scratch);
     if (*(volatile unsigned int *)&task->__state == TASK_RUNNING) // it woke meanwhile
         thread->wait_start_ns = 0;
 }
@@ -169,9 +174,14 @@ int sweep_waits(struct bpf_iter__task *context)
     if (!task || !find_target(task, &target))
         return 0;
     uint64_t now_ns = bpf_ktime_get_ns();
-    if (control.sweep == EBPF_SWEEP_OPEN)
+    uint64_t start_ns = target.thread->wait_start_ns;
+    if (control.sweep == EBPF_SWEEP_OPEN) {
         open_wait(task, target.thread);
-    else
-        cut_wait(target.thread, now_ns, control.sweep == EBPF_SWEEP_REPORT ? now_ns : 0);
+    } else if (control.sweep == EBPF_SWEEP_CLOSE) {
+        cut_wait(target.thread, now_ns, 0);
+    } else if (start_ns && start_ns + EBPF_LONG_WAIT_NS <= now_ns) {
+        target.thread->is_long_wait = true;
+        cut_wait(target.thread, now_ns, now_ns);
+    }
     return 0;
 }

@@ -17,8 +17,8 @@ VERIFIED_ALONE int move_window(struct scratch *scratch, uint64_t address)
     if (size < UNWIND_WORD)
         size = UNWIND_WORD;
     OPAQUE(size);
-    bool is_read =
-        size <= EBPF_PAGE_SIZE && bpf_probe_read_user(scratch->window, size, (void *)address) == 0;
+    bool is_read = size <= EBPF_PAGE_SIZE &&
+                   bpf_probe_read_user(scratch->window.bytes, size, (void *)address) == 0;
     scratch->window_address = address;
     scratch->window_size = is_read ? size - UNWIND_WORD + 1 : 0;
     return is_read;
@@ -33,7 +33,7 @@ UNWIND_INLINE bool read_stack(const void *stack, uint64_t address, uint64_t *wor
     OPAQUE(offset);
     if (offset > EBPF_PAGE_SIZE - UNWIND_WORD)
         return false;
-    *word = *(uint64_t *)&scratch->window[offset];
+    *word = *(uint64_t *)&scratch->window.bytes[offset];
     return true;
 }
 
