@@ -6,6 +6,19 @@
 
 #include "binary/elf_file.h"
 
+enum download_stage {
+    DOWNLOAD_RUNNING,
+    DOWNLOAD_BECAME_SLOW, // told once in a run, when the wait grows long enough to need explaining
+    DOWNLOAD_ENDED,
+};
+
+struct download_progress {
+    enum download_stage stage;
+    const char *module;
+    uint64_t done_bytes;
+    uint64_t total_bytes; // 0 if unknown
+};
+
 /** Zero is a valid value. All is borrowed for as long as its user lives. */
 struct debug_options {
     const char *const *directories; // --debug-dir, searched before /usr/lib/debug
@@ -13,9 +26,7 @@ struct debug_options {
     bool no_download; // ignore $DEBUGINFOD_URLS
     bool no_lines;    // name from symbol tables alone, which takes the least time and memory
     bool no_cache;    // neither read nor write the on-disk cache of names
-    /** Called while a download runs; `total` is 0 if unknown. Return false to skip it. Optional. */
-    bool (*on_download)(void *context, const char *module, uint64_t done, uint64_t total);
-    void *context;
+    void (*on_download)(const struct download_progress *progress); // optional
 };
 
 #define NO_TARGET_ROOT (-1)

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #define DEFAULT_TIMEOUT_SECONDS 10
+#define SLOW_AFTER_NS NS_PER_SECOND
 #define RETRY_AFTER_NS (600 * NS_PER_SECOND)
 
 // Linking the library would load libcurl, and slow every start of Sonde by milliseconds.
@@ -29,11 +30,14 @@ struct download {
     const char *module;
     struct library library;
     uint64_t bytes_done;
+    uint64_t total_bytes;
+    uint64_t start_ns;
     uint64_t last_progress_ns;
 };
 
 // The servers are named by the environment, so what is known of them holds for the whole process.
 static _Atomic uint64_t suspended_until_ns;
+static atomic_bool was_slow;
 // The library's callback has no argument of ours.
 static _Thread_local struct download *current_download;
 
@@ -73,6 +77,13 @@ static void suspend_downloads(void)
     suspended_until_ns = monotonic_ns() + RETRY_AFTER_NS;
 }
 
+static void tell(const struct download *download, enum download_stage stage)
+{
+    if (download->options->on_download)
+        download->options->on_download(&(struct download_progress){
+            stage, download->module, download->bytes_done, download->total_bytes});
+}
+
 /** Returns nonzero to cancel. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
@@ -83,11 +94,11 @@ static int on_progress(debuginfod_client *client, long done, long total)
         download->bytes_done = (uint64_t)done;
         download->last_progress_ns = monotonic_ns();
     }
-    const struct debug_options *options = download->options;
-    bool wanted = !options->on_download ||
-                  options->on_download(options->context, download->module, download->bytes_done,
-                                       answered && total > 0 ? (uint64_t)total : 0);
-    if (!wanted || has_stalled(download))
+    download->total_bytes = answered && total > 0 ? (uint64_t)total : 0;
+    if (monotonic_ns() - download->start_ns >= SLOW_AFTER_NS && !atomic_exchange(&was_slow, true))
+        tell(download, DOWNLOAD_BECAME_SLOW);
+    tell(download, DOWNLOAD_RUNNING);
+    if (has_stalled(download))
         suspend_downloads();
     return debuginfod_gave_up();
 }
@@ -115,6 +126,7 @@ static int fetch(struct download *download, enum download_kind kind, const char 
         client, (const unsigned char *)build_id, 0, path_out);
     library->end(client);
     current_download = NULL;
+    tell(download, DOWNLOAD_ENDED);
     if (fd < 0 && has_stalled(download))
         suspend_downloads();
     return fd;
@@ -126,9 +138,10 @@ struct elf_file *debuginfod_download(const struct debug_options *options, enum d
     const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
     if (!servers || !*servers || options->no_download || debuginfod_gave_up())
         return NULL;
-    struct download download = {options, module, .last_progress_ns = monotonic_ns()};
+    struct download download = {options, module};
     if (!load_library(&download.library))
         return NULL;
+    download.start_ns = download.last_progress_ns = monotonic_ns();
     CLEANUP(free_p) char *path = NULL;
     CLEANUP(close_p) int fd = fetch(&download, kind, build_id, &path);
     struct elf_file *elf = NULL;

@@ -15,5 +15,5 @@ enum download_kind {
 struct elf_file *debuginfod_download(const struct debug_options *options, enum download_kind kind,
                                      const char *build_id, const char *module);
 
-/** Whether downloads are suspended because a server did not answer, or the user skipped one. */
+/** Whether downloads are suspended because a server did not answer. */
 bool debuginfod_gave_up(void);

@@ -1,7 +1,9 @@
 cli_sources += files(
   'args.c',
   'completion.c',
+  'debug_files.c',
   'export.c',
+  'symbolize.c',
   'help.c',
   'man_page.c',
   'graph_options.c',

@@ -64,8 +64,8 @@ struct elf_file *symbolizer_debug_file(struct symbolizer *symbolizer)
     bool had_given_up = debuginfod_gave_up();
     symbolizer->debug_file = debug_search_debug_file(&symbolizer->search, elf);
     if (!had_given_up && debuginfod_gave_up())
-        symbolizer->problem = xstrdup("the download from debuginfod timed out or was skipped, "
-                                      "and no more were tried");
+        symbolizer->problem =
+            xstrdup("the download from debuginfod timed out, and no more were tried");
     return symbolizer->debug_file;
 }
 
