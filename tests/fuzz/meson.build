@@ -1,5 +1,8 @@
 # NAME stands for NAME_fuzz.c, whose first inputs are in seeds/NAME/.
 fuzz_targets = [
+  'cfi',
+  'cfi_expression',
+  'go_unwind',
   'sonde_record',
 ]
 

@@ -4,6 +4,8 @@ unit_tests = [
   'base/text',
   'profile/merge_filter',
   'profile/sonde_file',
+  'unwind/readelf',
+  'unwind/stepping',
 ]
 
 cmocka = dependency('cmocka', required: false)
