@@ -9,6 +9,7 @@ struct analysis {
     const struct profile *profile;
     struct metric_view metric;
     struct population population;
+    uint64_t unfiltered_total; // whoever filtered the profile sets it
     bool full_names;
     struct names names;
     struct call_tree frames;   // keys are frames
@@ -22,6 +23,11 @@ struct analysis *analysis_create(const struct profile *profile, const struct met
                                  bool full_names);
 void analysis_destroy(struct analysis *analysis);
 DEFINE_CLEANUP(analysis_destroy, struct analysis *)
+
+static inline bool analysis_is_filtered(const struct analysis *analysis)
+{
+    return analysis->unfiltered_total > analysis->population.total;
+}
 
 static inline const char *analysis_name(const struct analysis *analysis, function_id function)
 {

@@ -11,8 +11,7 @@ static struct error *run(struct args *args)
 {
     CLEANUP(input_deinit) struct input input = {0};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
-    CLEANUP(analysis_destroy_p)
-    struct analysis *analysis = analysis_create(input.profile, &input.metric, input.full_names);
+    CLEANUP(analysis_destroy_p) struct analysis *analysis = input_analyse(&input);
     if (args_has(args, "json")) {
         info_write_json(analysis, stdout);
         return NULL;

@@ -79,6 +79,7 @@ struct error *input_adopt(const struct args *args, struct profile *profile, stru
                             .full_names = args_has(args, "full-names")};
     args_all(args, "source-dir", &input->source_dirs);
     TRY(profile_metric_view(profile, args_text(args, "metric", NULL), &input->metric));
+    input->unfiltered_total = profile_total(profile, &input->metric).value;
     return apply_filters(args, input);
 }
 
@@ -109,6 +110,13 @@ struct error *input_load(const struct args *args, const char *const *paths, size
     }
     cli_progress_clear();
     return input_adopt(args, TAKE(profile), input);
+}
+
+struct analysis *input_analyse(const struct input *input)
+{
+    struct analysis *analysis = analysis_create(input->profile, &input->metric, input->full_names);
+    analysis->unfiltered_total = input->unfiltered_total;
+    return analysis;
 }
 
 void input_deinit(struct input *input)

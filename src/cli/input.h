@@ -1,6 +1,7 @@
 /** Loading the profiles that a command line names, with the options that all readers share. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "cli/command.h"
 #include "profile/metric.h"
 
@@ -19,6 +20,7 @@ extern const struct cli_option input_options[];
 struct input {
     struct profile *profile;
     struct metric_view metric; // chosen by --metric, or the default
+    uint64_t unfiltered_total; // of that metric
     bool metric_given;
     bool full_names;
     string_vec source_dirs;
@@ -31,5 +33,8 @@ MUST_USE struct error *input_load(const struct args *args, const char *const *pa
 /** Filters a profile that came from elsewhere. `input` owns it from here on, even on error. */
 MUST_USE struct error *input_adopt(const struct args *args, struct profile *profile,
                                    struct input *input);
+
+/** Adds up the chosen metric. The caller destroys the analysis, before `input`. */
+struct analysis *input_analyse(const struct input *input);
 
 void input_deinit(struct input *input);

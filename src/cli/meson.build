@@ -2,6 +2,7 @@ cli_sources += files(
   'args.c',
   'completion.c',
   'debug_files.c',
+  'diff.c',
   'export.c',
   'symbolize.c',
   'help.c',
@@ -16,4 +17,5 @@ cli_sources += files(
   'pager.c',
   'pictures.c',
   'report.c',
+  'runs.c',
 )

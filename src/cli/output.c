@@ -15,7 +15,7 @@ static struct error *write_sonde(const struct output_request *request, FILE *out
 }
 
 static const struct output_format formats[] = {
-    {"svg", ".svg", .write = picture_write_flame_graph},
+    {"svg", ".svg", OUTPUT_COMPARES, .write = picture_write_flame_graph},
     {"dot", ".dot .gv", .write = picture_write_dot},
     {"graph-svg", ".graph.svg", .write = picture_write_graph_svg},
     {"sonde", ".sonde", OUTPUT_BINARY | OUTPUT_ALL_METRICS, .write = write_sonde},

@@ -6,12 +6,14 @@
 #include "cli/input.h"
 #include "format/writers.h"
 
+struct comparison;
 struct graph_options;
 
 /** What to write. All is borrowed. */
 struct output_request {
     const struct profile *profile;
-    const struct profile *base; // to compare with, or NULL
+    const struct profile *base;          // to compare with, or NULL
+    const struct comparison *comparison; // of `base` and `profile`; svg needs it for a difference
     struct write_options options;
     bool full_names;
     const struct graph_options *graph; // for call graphs; NULL for the defaults

@@ -10,6 +10,10 @@ static struct analysis *analyse(const struct output_request *request)
 
 struct error *picture_write_flame_graph(const struct output_request *request, FILE *out)
 {
+    if (request->comparison) {
+        flame_svg_write_diff(request->comparison, out);
+        return NULL;
+    }
     CLEANUP(analysis_destroy_p) struct analysis *analysis = analyse(request);
     TRY(analysis_expect_samples(analysis));
     flame_svg_write(analysis, out);

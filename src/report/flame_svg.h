@@ -3,14 +3,12 @@
 
 #include <stdio.h>
 
-#include "analysis/analysis.h"
+#include "analysis/comparison.h"
 
 void flame_svg_write(const struct analysis *analysis, FILE *out);
 
 /**
- * A differential flame graph: functions match by name, red grew and blue shrank. A stack is as wide
- * as the larger of its two costs, so that code which is gone still shows. Each side's costs are
- * divided by the number of runs that were merged into it.
+ * A differential flame graph of a comparison that kept its stacks: red grew and blue shrank. A
+ * stack is as wide as the larger of its two costs, so that code which is gone still shows.
  */
-void flame_svg_write_diff(const struct analysis *base, size_t base_runs,
-                          const struct analysis *changed, size_t changed_runs, FILE *out);
+void flame_svg_write_diff(const struct comparison *comparison, FILE *out);

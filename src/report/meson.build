@@ -1,5 +1,7 @@
 sources += files(
   'cost_columns.c',
+  'diff_json.c',
+  'diff_text.c',
   'dot.c',
   'fit.c',
   'flame_canvas.c',
