@@ -1,6 +1,7 @@
 sources += files(
   'accounting.c',
   'analysis.c',
+  'annotation.c',
   'call_edges.c',
   'call_graph.c',
   'call_tree.c',

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/machine_code.h"
 #include "cli/messages.h"
 #include "format/format.h"
 #include "profile/filter.h"
@@ -23,6 +24,8 @@ const struct cli_option filter_options[] = {
 
 const struct cli_option input_options[] = {
     {"full-names", 0, NULL, "Show template arguments and parameters in full"},
+    {"raw-symbols", 0, NULL,
+     "Keep a function's clones (.cold, .part, .isra) apart; needs the recorded binaries"},
     {"source-dir", 0, "DIR", "Look for source files here too; may repeat"},
     {"debug-dir", 0, "DIR", "Look for debug files here too; may repeat"},
     {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
@@ -79,6 +82,8 @@ struct error *input_adopt(const struct args *args, struct profile *profile, stru
                             .full_names = args_has(args, "full-names")};
     args_all(args, "source-dir", &input->source_dirs);
     TRY(profile_metric_view(profile, args_text(args, "metric", NULL), &input->metric));
+    if (args_has(args, "raw-symbols"))
+        machine_code_split_clones(args, profile);
     input->unfiltered_total = profile_total(profile, &input->metric).value;
     return apply_filters(args, input);
 }

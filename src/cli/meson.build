@@ -1,4 +1,5 @@
 cli_sources += files(
+  'annotate.c',
   'args.c',
   'completion.c',
   'debug_files.c',
@@ -10,6 +11,7 @@ cli_sources += files(
   'graph_options.c',
   'info.c',
   'input.c',
+  'machine_code.c',
   'main.c',
   'manual.c',
   'messages.c',

@@ -74,9 +74,7 @@ static void write_gain(const struct writer *writer, const struct hotspot *spot)
     const struct analysis *analysis = writer->analysis;
     struct share share = population_share(&analysis->population, spot->cost);
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    buffer_append_text(&text, format_percent(share.value).text);
-    if (!share.exact)
-        buffer_printf(&text, " (%s)", format_share_bounds(share).text);
+    buffer_append_share(&text, share);
     if (!metric_has_speedup(&analysis->metric)) {
         buffer_append_text(&text, ", ");
         buffer_append_amount(&text, &analysis->metric, spot->cost);

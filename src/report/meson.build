@@ -1,4 +1,6 @@
 sources += files(
+  'annotate_json.c',
+  'annotate_text.c',
   'cost_columns.c',
   'diff_json.c',
   'diff_text.c',
@@ -18,6 +20,7 @@ sources += files(
   'quantity.c',
   'report_json.c',
   'report_text.c',
+  'source_file.c',
   'table.c',
   'terminal.c',
   'tree_text.c',

@@ -59,6 +59,13 @@ struct short_text format_speedup_bounds(struct share share)
                         format_speedup(MAX(share.bounds.high, share.value)).text);
 }
 
+void buffer_append_share(struct buffer *out, struct share share)
+{
+    buffer_append_text(out, format_percent(share.value).text);
+    if (!share.exact)
+        buffer_printf(out, " (%s)", format_share_bounds(share).text);
+}
+
 struct short_text format_mean_cost(const struct metric_view *metric, double cost)
 {
     const double enough_for_whole_numbers = 100;

@@ -12,6 +12,9 @@ struct short_text format_speedup(double share);                                 
 struct short_text format_share_bounds(struct share share);   // "10.9 to 61.0%"
 struct short_text format_speedup_bounds(struct share share); // "1.1 to 2.6×"
 
+/** Appends "30.0% (10.9 to 61.0%)". */
+void buffer_append_share(struct buffer *out, struct share share);
+
 /** Empty for no calls. */
 struct short_text format_cost_per_call(const struct metric_view *metric, uint64_t cost,
                                        uint64_t calls);
