@@ -31,13 +31,18 @@ struct raw_metric {
 extern const struct raw_metric raw_metric_cpu;
 extern const struct raw_metric raw_metric_off_cpu;
 
+bool raw_metric_is_cpu(const struct raw_metric *metric);
+
 struct raw_value {
     const struct raw_metric *metric;
     uint64_t count;  // samples that this value stands for, usually 1
     uint64_t weight; // in the metric's unit
 };
 
-/** Why a thread was off its CPU. Becomes the label `reason` and the stack's last frame. */
+/**
+ * Why a thread was off its CPU. Becomes the label `reason` and the stack's last frame. The time of
+ * an `off-cpu` sample is when the wait ended, or was cut.
+ */
 enum raw_wait {
     RAW_WAIT_NONE,
     RAW_WAIT_SLEEP,
@@ -54,7 +59,7 @@ enum raw_stack_kind {
     RAW_STACK_COPY,      // `regs` and `stack`, for the recorder to unwind
     RAW_STACK_WHOLE,     // `user_pcs`, which reach the root
     RAW_STACK_TRUNCATED, // `user_pcs`, which do not, for the cause in `stop`
-    RAW_STACK_KNOWN,     // the stack that an earlier sample of this process gave `stack_key`
+    RAW_STACK_KNOWN,     // the stack that an earlier sample of this source gave `stack_key`
     RAW_STACK_LAST,      // the user stack of this thread's previous `cpu` or `off-cpu` sample
 };
 

@@ -29,6 +29,7 @@ struct launch {
     bool ended;
     bool has_survivors;
     int status;
+    int signal;
 };
 
 struct identity {
@@ -247,6 +248,7 @@ int launch_exit_fd(const struct launch *launch)
 static void note_end(struct launch *launch, int wait_status)
 {
     launch->ended = true;
+    launch->signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
     launch->status = WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status)
                                               : WEXITSTATUS(wait_status);
 }
@@ -282,6 +284,11 @@ void launch_wait(struct launch *launch)
 bool launch_has_survivors(const struct launch *launch)
 {
     return launch->has_survivors;
+}
+
+int launch_signal(const struct launch *launch)
+{
+    return launch->signal;
 }
 
 int launch_status(const struct launch *launch)

@@ -58,5 +58,8 @@ void launch_wait(struct launch *launch);
 /** Whether processes that the command left behind still ran at the last launch_poll(). */
 bool launch_has_survivors(const struct launch *launch);
 
+/** The signal that ended it, or 0. */
+int launch_signal(const struct launch *launch);
+
 /** Once it has ended: its exit status, 128 plus its signal, 126 or 127. */
 int launch_status(const struct launch *launch);

@@ -45,6 +45,14 @@ bool proc_read(struct buffer *text, const char *format, ...)
     return *buffer_text(text);
 }
 
+bool proc_is_ours(void)
+{
+    char self[sizeof("4294967295")] = "";
+    uint64_t pid;
+    return readlink("/proc/self", self, sizeof(self) - 1) > 0 && parse_u64(self, &pid) &&
+           (pid_t)pid == getpid();
+}
+
 bool proc_sysctl(const char *name, long *value)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};

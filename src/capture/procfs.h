@@ -14,6 +14,9 @@ enum {
 /** Replaces `text` with the file at a formatted path. False if it is unreadable or empty. */
 PRINTF_LIKE(2) bool proc_read(struct buffer *text, const char *format, ...);
 
+/** False if /proc belongs to another PID namespace, so that its numbers are not our ids. */
+bool proc_is_ours(void);
+
 /** The number in a file under /proc/sys, such as "kernel/perf_event_paranoid". */
 bool proc_sysctl(const char *name, long *value);
 

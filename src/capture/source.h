@@ -106,9 +106,10 @@ struct source_ops {
 
 struct source {
     const struct source_ops *ops;
-    int poll_fd;      // readable when there is work, or -1; fixed once attached
-    uint64_t wake_ns; // if not 0, when `drain` is next due; `drain` and `set_enabled` may set it
-    bool user_only;   // time in the kernel is not sampled
+    int poll_fd;         // readable when there is work, or -1; fixed once attached
+    uint64_t wake_ns;    // if not 0, when `drain` is next due; `drain` and `set_enabled` may set it
+    bool user_only;      // time in the kernel is not sampled
+    bool filters_cgroup; // it samples a TARGET_CGROUP alone; otherwise the session filters
 };
 
 /** Makes a source, before any command is forked. The error names the true cause and the remedy. */

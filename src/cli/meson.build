@@ -21,3 +21,7 @@ cli_sources += files(
   'report.c',
   'runs.c',
 )
+cli_sources += files('record.c')
+cli_sources += files('record_options.c')
+cli_sources += files('record_output.c')
+cli_sources += files('signal_relay.c')

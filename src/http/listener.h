@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#include "base/macros.h"
+
 struct error;
 struct http_listener;
 
@@ -16,7 +18,7 @@ struct http_listener;
 struct error *http_listener_open(const char *address, struct http_listener **out)
     __attribute__((warn_unused_result));
 void http_listener_destroy(struct http_listener *listener);
-void http_listener_destroy_p(struct http_listener **listener);
+DEFINE_CLEANUP(http_listener_destroy, struct http_listener *)
 
 /** The socket, which stays the listener's. */
 int http_listener_fd(const struct http_listener *listener);

@@ -10,6 +10,7 @@
 
 #include <signal.h>
 
+#include "binary/debug_search.h"
 #include "capture/source.h"
 
 struct launch;
@@ -25,10 +26,10 @@ struct session_options {
     const char *user;             // whom to run the command as
     const sigset_t *command_mask; // the command's signal mask, if the caller has blocked signals
     bool follow;                  // a command has ended only when all its descendants have
+    bool follow_while_busy;       // or when those that it left behind have gone idle
     bool start_disabled;          // sample nothing until session_set_enabled()
     bool keep_source;             // store the source lines of sampled functions
-    const char *const *debug_dirs;
-    size_t debug_dir_count;
+    struct debug_options debug;
     /** Optional: a line for the user, such as the engine that `auto` fell back to. */
     void (*notice)(const char *text);
 };
@@ -51,6 +52,7 @@ struct error *session_start(struct session *session);
  */
 void session_step(struct session *session, int timeout_ms, int wake_fd);
 
+/** With `capture.start_paused` a command's own regions are recorded too, whatever this says. */
 void session_set_enabled(struct session *session, bool enabled);
 
 /** True once the command, or every process given, has ended. */

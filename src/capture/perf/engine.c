@@ -121,6 +121,7 @@ static struct error *attach(struct source *source, const struct capture_target *
         *map_slot(&engine->event_of_id, descriptor->id) = descriptor->attr_index;
     engine->churn.watching &= !engine->stream.follows_cpus;
     source->poll_fd = engine->stream.poll_fd;
+    source->filters_cgroup = engine->stream.filters_cgroup;
     return NULL;
 }
 

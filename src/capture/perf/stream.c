@@ -101,6 +101,7 @@ static int open_on_cgroup(struct opening *opening, const char *folder)
     bool other_hierarchy = failure == ENOENT || failure == EBADF || failure == EINVAL;
     if (other_hierarchy && !opening->stream->descriptors.count)
         return open_on_every_cpu(opening, ALL_THREADS, 0);
+    opening->stream->filters_cgroup = true;
     return failure;
 }
 

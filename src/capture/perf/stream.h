@@ -25,6 +25,7 @@ struct perf_stream {
     VEC(struct perf_ring) rings;
     int poll_fd;       // readable when a ring reaches the wake-up mark of its events
     bool follows_cpus; // the events are tied to CPUs, not to threads
+    bool filters_cgroup;
     void *scratch;
 };
 
