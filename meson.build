@@ -74,7 +74,9 @@ core = declare_dependency(
 
 sonde = executable('sonde', cli_sources, dependencies: core, install: true)
 
+# Declared here so that it lands beside the executable, which looks for it there.
 subdir('src/runtime')
+shared_library('sonde', kwargs: runtime_arguments, soversion: '1', install: true)
 
 subdir('packaging')
 subdir('tests/unit')

@@ -1,0 +1,165 @@
+#include "runtime/heap/sampler.h"
+
+#include "runtime/heap/allocator.h"
+#include "runtime/stack/trace.h"
+#include "runtime/startup.h"
+#include "runtime/writer.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SENT_STACK_SLOTS = 1 << 16 };
+
+PER_THREAD uint64_t heap_countdown;
+static PER_THREAD bool has_countdown;
+static PER_THREAD unsigned suspensions;
+
+static bool is_started;
+static atomic_bool hooks_are_called;
+static uint64_t mean_interval;
+
+/** Keys of stacks that the recorder has. Forgetting one only costs sending it again. */
+static _Atomic uint64_t sent_stacks[SENT_STACK_SLOTS];
+
+void heap_start(uint64_t interval_bytes)
+{
+    mean_interval = interval_bytes;
+    sampled_set_start(interval_bytes == 0);
+    is_started = true;
+}
+
+void heap_check_hooks(void)
+{
+    if (!is_started)
+        return;
+    // A thread's first allocation always comes to heap_begin(), if it comes to the hooks at all.
+    const char *volatile nothing = "";
+    char *volatile probe = strdup(nothing);
+    free(probe);
+    if (!hooks_are_called)
+        writer_send_mark(CHANNEL_OWN_ALLOCATOR);
+}
+
+void heap_after_fork(void)
+{
+    if (!is_started)
+        return;
+    // The child answers only for what it allocates itself, and draws its own sampling points.
+    sampled_set_after_fork();
+    heap_countdown = 0;
+    has_countdown = false;
+}
+
+void heap_suspend(void)
+{
+    suspensions++;
+}
+
+void heap_resume(void)
+{
+    suspensions--;
+}
+
+/** -ln(u) for a uniform u in (0, 1], to nine digits. The library does not link libm. */
+static double draw_exponential(void)
+{
+    enum { SERIES_TERMS = 10 };
+    uint64_t bits = system_random() | 1;
+    int halvings = __builtin_clzll(bits);
+    double mantissa = (double)(bits << halvings) * 0x1p-64; // in [0.5, 1]
+
+    // ln(x) = 2 artanh((x - 1) / (x + 1))
+    double ratio = (1 - mantissa) / (1 + mantissa);
+    double sum = 0;
+    for (int term = SERIES_TERMS - 1; term >= 0; term--)
+        sum = sum * ratio * ratio + 1.0 / (2 * term + 1);
+    return halvings * M_LN2 + 2 * ratio * sum;
+}
+
+static void draw_countdown(void)
+{
+    heap_countdown = mean_interval ? (uint64_t)(draw_exponential() * (double)mean_interval) : 0;
+    has_countdown = true;
+}
+
+bool heap_begin(size_t size)
+{
+    allocator_resolve();
+    if (!hooks_are_called)
+        hooks_are_called = true;
+    if (suspensions || !runtime_start())
+        return false;
+    if (!is_started || !writer_is_connected()) {
+        heap_countdown = UINT64_MAX;
+        return false;
+    }
+    if (!has_countdown) {
+        draw_countdown();
+        if (heap_skips(size))
+            return false;
+    }
+    heap_suspend();
+    return true;
+}
+
+static void send_allocation(uint64_t address, size_t size, const struct trace *trace)
+{
+    uint64_t hash = hash_mix(trace_hash(trace), writer_identity());
+    uint64_t key = hash << 1 | (trace->stop == UNWIND_REACHED_ROOT ? CHANNEL_STACK_WHOLE : 0);
+    _Atomic uint64_t *sent = &sent_stacks[hash % SENT_STACK_SLOTS];
+    size_t frames_size = *sent == key ? 0 : trace->depth * sizeof(*trace->frames);
+
+    struct channel_allocation *record =
+        writer_reserve(sizeof(*record) + frames_size, CHANNEL_LOST_HEAP_EVENTS);
+    if (!record)
+        return;
+    record->address = address;
+    record->size = size;
+    record->stack_key = key;
+    if (frames_size) {
+        memcpy(record->frames, trace->frames, frames_size);
+        *sent = key;
+    }
+    channel_commit(&record->record, CHANNEL_ALLOCATION);
+}
+
+void *heap_end(void *block, size_t size)
+{
+    struct trace trace;
+    if (block && sampled_set_add(block) && trace_caller(&trace)) {
+        send_allocation((uint64_t)block, size, &trace);
+        trace_release(&trace);
+    } else if (block) {
+        writer_count_loss(CHANNEL_LOST_HEAP_EVENTS);
+    }
+    draw_countdown();
+    heap_resume();
+    return block;
+}
+
+struct channel_free *heap_begin_free(void *block)
+{
+    if (!block || suspensions || !writer_is_connected())
+        return NULL;
+    heap_suspend();
+    struct channel_free *record = sampled_set_remove(block)
+                                      ? writer_reserve(sizeof(*record), CHANNEL_LOST_HEAP_EVENTS)
+                                      : NULL;
+    heap_resume();
+    if (record)
+        record->address = (uint64_t)block;
+    return record;
+}
+
+void heap_end_free(struct channel_free *record, bool is_freed)
+{
+    if (!record)
+        return;
+    if (!is_freed) {
+        heap_suspend();
+        sampled_set_add((void *)record->address);
+        heap_resume();
+    }
+    channel_commit(&record->record, is_freed ? CHANNEL_FREE : CHANNEL_PADDING);
+}

@@ -1,0 +1,33 @@
+/*
+ * CPU sampling with a timer for each thread.
+ *
+ * The kernel checks CPU timers at its tick, and only those of the running thread. Every timer is
+ * always due, so the thread that a tick finds running gets a signal, however young it is. A timer
+ * with a longer period would never fire in a short thread.
+ *
+ * The signal's weight comes from the thread's count of ticks, so a long system call, which raises
+ * only one signal, still weighs what it took. Rates below the tick's keep every nth tick.
+ */
+#pragma once
+
+#include "runtime/stack/trace.h"
+
+/** Runs in the signal handler, with all signals blocked. */
+typedef void timer_listener(const struct trace *trace, uint64_t periods);
+
+/** Samples every present and future thread into the channel. */
+void timer_start_for_recorder(uint64_t frequency_hz);
+
+/** Likewise, for a listener. Timers that already run keep their rate; none is ever stopped. */
+void timer_start_for_listener(uint64_t frequency_hz, timer_listener *listener);
+
+bool timer_is_started(void);
+
+/** The CPU time that one period stands for: never less than a tick. */
+uint64_t timer_period_ns(void);
+
+/** Gives a new thread its timer, until the thread ends. */
+void timer_add_thread(void);
+
+/** In the child, which inherits no timer. */
+void timer_after_fork(void);
