@@ -3,6 +3,7 @@
 #include "capture/bpf/engine.h"
 #include "capture/perf/engine.h"
 #include "capture/perf/sideband.h"
+#include "capture/runtime/source.h"
 
 const struct engine engines[] = {
     {.name = "bpf",
@@ -16,6 +17,7 @@ const struct engine engines[] = {
      .gives = "any rate, static programs and hardware events, with no signals or stops",
      .needs_sideband = true,
      .takes_events = true},
+    {.name = "timer", .create = timer_engine_create, .gives = "sampling that never stops a thread"},
     {0},
 };
 
@@ -29,5 +31,10 @@ struct error *engine_add_sources(const struct engine *engine, const struct captu
     TRY(capture_add(capture, engine->create, options));
     if (engine->needs_sideband)
         TRY(capture_add(capture, perf_sideband_create, options));
+    if (engine->create != timer_engine_create)
+        TRY(capture_add(capture,
+                        engine->needs_sideband ? runtime_source_create
+                                               : runtime_source_create_with_mappings,
+                        options));
     return NULL;
 }

@@ -158,6 +158,8 @@ struct raw_event {
             uint64_t caller_pc; // lookup addresses
             uint64_t callee_pc;
             uint64_t count;
+            /** If not 0: the first event with this key gives the two ends for all later ones. */
+            uint64_t key;
         } arc;
         struct {
             const char *name; // must outlive the recording

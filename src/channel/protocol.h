@@ -11,6 +11,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /** Holds the `enum channel_setting` values in order, in hexadecimal, with commas between. */
@@ -148,7 +149,9 @@ struct channel_allocation {
     uint64_t frames[];  // left out if an earlier record had this key
 };
 
-enum { CHANNEL_STACK_WHOLE = 1 };
+enum {
+    CHANNEL_STACK_WHOLE = 1
+};
 
 /** Reserved before the allocator gets the block back, so it precedes the address's next use. */
 struct channel_free {

@@ -18,7 +18,11 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static _Atomic enum { NOT_STARTED, STARTING, STARTED } state;
+static _Atomic enum {
+    NOT_STARTED,
+    STARTING,
+    STARTED
+} state;
 
 static void start_features(void)
 {

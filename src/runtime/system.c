@@ -8,7 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { YIELDS_BEFORE_SLEEP = 16, LOCK_SLEEP_NS = 50000 };
+enum {
+    YIELDS_BEFORE_SLEEP = 16,
+    LOCK_SLEEP_NS = 50000
+};
 
 static PER_THREAD uint32_t thread_id;
 static PER_THREAD uint64_t random_state;

@@ -79,13 +79,13 @@ struct heap_ledger {
     uint64_t snapshot_due_ns;
 };
 
-#define HEAP_METRICS(exact)                                                     \
-    {                                                                           \
-        [HEAP_ALLOCATED] = {"allocated", RAW_UNIT_BYTES, false, exact},         \
-        [HEAP_ALLOCATIONS] = {"allocations", RAW_UNIT_COUNT, false, exact},     \
-        [HEAP_PEAK] = {"peak", RAW_UNIT_BYTES, true, exact},                    \
-        [HEAP_LEAKED] = {"leaked", RAW_UNIT_BYTES, true, exact},                \
-        [HEAP_CHURN] = {"churn", RAW_UNIT_BYTES, false, exact},                 \
+#define HEAP_METRICS(exact)                                                 \
+    {                                                                       \
+        [HEAP_ALLOCATED] = {"allocated", RAW_UNIT_BYTES, false, exact},     \
+        [HEAP_ALLOCATIONS] = {"allocations", RAW_UNIT_COUNT, false, exact}, \
+        [HEAP_PEAK] = {"peak", RAW_UNIT_BYTES, true, exact},                \
+        [HEAP_LEAKED] = {"leaked", RAW_UNIT_BYTES, true, exact},            \
+        [HEAP_CHURN] = {"churn", RAW_UNIT_BYTES, false, exact},             \
     }
 
 const struct raw_metric *heap_metrics(uint64_t interval_bytes)

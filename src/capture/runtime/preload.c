@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "capture/environment.h"
 #include "capture/runtime/install_paths.h"
 

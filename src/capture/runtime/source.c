@@ -136,8 +136,8 @@ static void drain(struct source *source, const struct event_sink *sink)
 
 static void warn(const struct event_sink *sink, const char *text)
 {
-    event_emit(sink,
-               &(struct raw_event){.kind = RAW_WARNING, .time_ns = monotonic_ns(), .warning = text});
+    event_emit(
+        sink, &(struct raw_event){.kind = RAW_WARNING, .time_ns = monotonic_ns(), .warning = text});
 }
 
 static void warn_of_losses(const struct image_context *context, const struct event_sink *sink)
@@ -154,8 +154,8 @@ static void warn_of_losses(const struct image_context *context, const struct eve
     for (size_t loss = 0; loss < CHANNEL_LOSS_COUNT; loss++) {
         if (!context->lost[loss] || !consequences[loss])
             continue;
-        CLEANUP(free_p) char *text =
-            xasprintf("%s %s", format_count(context->lost[loss]).text, consequences[loss]);
+        CLEANUP(free_p)
+        char *text = xasprintf("%s %s", format_count(context->lost[loss]).text, consequences[loss]);
         warn(sink, text);
     }
 }

@@ -12,7 +12,10 @@ static_assert(offsetof(struct arc, callee) == ARC_CALLEE &&
                   offsetof(struct arc_index, arcs) == ARC_INDEX_ARCS,
               "the assembly code relies on this layout");
 
-enum { FIRST_CAPACITY = 512, SLOTS_PER_ARC = 4 };
+enum {
+    FIRST_CAPACITY = 512,
+    SLOTS_PER_ARC = 4
+};
 
 /** The callee of an arc into or out of an unloaded library. It matches no call. */
 static const uint64_t FORGOTTEN = UINT64_MAX;

@@ -6,7 +6,9 @@
 
 #include <sys/gmon.h>
 
-enum { MAX_OPEN_CALLS = 1 << 15 };
+enum {
+    MAX_OPEN_CALLS = 1 << 15
+};
 
 typedef void instrument_fn(void *function, void *return_address);
 EXPORT instrument_fn __cyg_profile_func_enter;

@@ -10,7 +10,12 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
-enum { HEADER_WORDS_LEFT = 3, NS_PER_MICROSECOND = 1000, BUFFER_BYTES = 1 << 16, FILE_MODE = 0666 };
+enum {
+    HEADER_WORDS_LEFT = 3,
+    NS_PER_MICROSECOND = 1000,
+    BUFFER_BYTES = 1 << 16,
+    FILE_MODE = 0666
+};
 
 struct output {
     long fd;

@@ -15,7 +15,9 @@
 /** The process that writes to CPUPROFILE itself. Its descendants add "_PID" to the name. */
 #define OWNER_VARIABLE "SONDE_CPUPROFILE_PID"
 
-enum { DEFAULT_FREQUENCY_HZ = 100 };
+enum {
+    DEFAULT_FREQUENCY_HZ = 100
+};
 
 static char base_path[PATH_MAX];
 static unsigned toggled_runs;
@@ -115,7 +117,8 @@ static void toggle_on_signal(uint64_t number)
 {
     struct sigaction action = {.sa_handler = toggle, .sa_flags = SA_RESTART};
     if (number >= NSIG || number == TIMER_SIGNAL || sigaction((int)number, &action, NULL) != 0)
-        fputs("sonde: CPUPROFILESIGNAL must be the number of a signal that can be caught\n", stderr);
+        fputs("sonde: CPUPROFILESIGNAL must be the number of a signal that can be caught\n",
+              stderr);
 }
 
 /** True for the first process that sees CPUPROFILE, and for what it goes on to execute. */

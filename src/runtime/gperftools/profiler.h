@@ -11,7 +11,9 @@ void profiler_after_fork(void);
 
 /* The interface of <gperftools/profiler.h>. */
 
-enum { PROFILER_NAME_SIZE = 1024 };
+enum {
+    PROFILER_NAME_SIZE = 1024
+};
 
 struct ProfilerOptions {
     int (*filter_in_thread)(void *argument); // in the signal handler; 0 drops the sample

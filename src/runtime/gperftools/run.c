@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static struct lock lock; // for all but the samples
+static struct lock lock;                    // for all but the samples
 static struct stack_counts *_Atomic counts; // NULL between runs
 static _Atomic unsigned adding_threads;
 

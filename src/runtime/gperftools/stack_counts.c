@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { BUCKET_COUNT = 1 << 14, ARENA_BYTES = 256 << 20 };
+enum {
+    BUCKET_COUNT = 1 << 14,
+    ARENA_BYTES = 256 << 20
+};
 
 struct stack_counts {
     struct counted_stack *_Atomic buckets[BUCKET_COUNT];

@@ -5,7 +5,10 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { ARENA_BYTES = 4096, ARENA_ALIGNMENT = 16 };
+enum {
+    ARENA_BYTES = 4096,
+    ARENA_ALIGNMENT = 16
+};
 
 static _Alignas(ARENA_ALIGNMENT) char arena[ARENA_BYTES];
 static size_t arena_used;

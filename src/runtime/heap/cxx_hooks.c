@@ -8,34 +8,36 @@
 #include <stdlib.h>
 
 /** Mangled names, each with the parameter that holds the alignment, if one does. */
-#define NEW_OPERATORS(X)                            \
-    X(_Znwm, 0)                                     \
-    X(_Znam, 0)                                     \
-    X(_ZnwmRKSt9nothrow_t, 0)                       \
-    X(_ZnamRKSt9nothrow_t, 0)                       \
-    X(_ZnwmSt11align_val_t, second)                 \
-    X(_ZnamSt11align_val_t, second)                 \
-    X(_ZnwmSt11align_val_tRKSt9nothrow_t, second)   \
+#define NEW_OPERATORS(X)                          \
+    X(_Znwm, 0)                                   \
+    X(_Znam, 0)                                   \
+    X(_ZnwmRKSt9nothrow_t, 0)                     \
+    X(_ZnamRKSt9nothrow_t, 0)                     \
+    X(_ZnwmSt11align_val_t, second)               \
+    X(_ZnamSt11align_val_t, second)               \
+    X(_ZnwmSt11align_val_tRKSt9nothrow_t, second) \
     X(_ZnamSt11align_val_tRKSt9nothrow_t, second)
 
-#define DELETE_OPERATORS(X)                    \
-    X(_ZdlPv)                                  \
-    X(_ZdaPv)                                  \
-    X(_ZdlPvm)                                 \
-    X(_ZdaPvm)                                 \
-    X(_ZdlPvRKSt9nothrow_t)                    \
-    X(_ZdaPvRKSt9nothrow_t)                    \
-    X(_ZdlPvSt11align_val_t)                   \
-    X(_ZdaPvSt11align_val_t)                   \
-    X(_ZdlPvmSt11align_val_t)                  \
-    X(_ZdaPvmSt11align_val_t)                  \
-    X(_ZdlPvSt11align_val_tRKSt9nothrow_t)     \
+#define DELETE_OPERATORS(X)                \
+    X(_ZdlPv)                              \
+    X(_ZdaPv)                              \
+    X(_ZdlPvm)                             \
+    X(_ZdaPvm)                             \
+    X(_ZdlPvRKSt9nothrow_t)                \
+    X(_ZdaPvRKSt9nothrow_t)                \
+    X(_ZdlPvSt11align_val_t)               \
+    X(_ZdaPvSt11align_val_t)               \
+    X(_ZdlPvmSt11align_val_t)              \
+    X(_ZdaPvmSt11align_val_t)              \
+    X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
     X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
 
 #define AS_INDEX(name, ...) INDEX##name,
 #define AS_STRING(name, ...) #name,
 
-enum operator_index { NEW_OPERATORS(AS_INDEX) DELETE_OPERATORS(AS_INDEX) OPERATOR_COUNT };
+enum operator_index {
+    NEW_OPERATORS(AS_INDEX) DELETE_OPERATORS(AS_INDEX) OPERATOR_COUNT
+};
 
 static const char *const names[] = {NEW_OPERATORS(AS_STRING) DELETE_OPERATORS(AS_STRING)};
 
@@ -44,7 +46,11 @@ typedef void *new_fn(size_t size, size_t second, size_t third);
 typedef void delete_fn(void *block, size_t second, size_t third);
 
 static void *next_operators[OPERATOR_COUNT];
-static _Atomic enum { UNRESOLVED, DIRECT, PASSED_ON } mode;
+static _Atomic enum {
+    UNRESOLVED,
+    DIRECT,
+    PASSED_ON
+} mode;
 
 static bool in_same_file(const void *one, const void *other)
 {
@@ -125,18 +131,18 @@ static inline void release(enum operator_index index, void *block, size_t second
         free(block);
 }
 
-#define DEFINE_NEW(name, alignment)                                     \
-    EXPORT new_fn name;                                                 \
-    void *name(size_t size, size_t second, size_t third)                \
-    {                                                                   \
-        return allocate(INDEX##name, alignment, size, second, third);   \
+#define DEFINE_NEW(name, alignment)                                   \
+    EXPORT new_fn name;                                               \
+    void *name(size_t size, size_t second, size_t third)              \
+    {                                                                 \
+        return allocate(INDEX##name, alignment, size, second, third); \
     }
 
-#define DEFINE_DELETE(name)                                \
-    EXPORT delete_fn name;                                 \
-    void name(void *block, size_t second, size_t third)    \
-    {                                                      \
-        release(INDEX##name, block, second, third);        \
+#define DEFINE_DELETE(name)                             \
+    EXPORT delete_fn name;                              \
+    void name(void *block, size_t second, size_t third) \
+    {                                                   \
+        release(INDEX##name, block, second, third);     \
     }
 
 NEW_OPERATORS(DEFINE_NEW)

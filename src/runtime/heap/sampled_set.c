@@ -5,7 +5,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { FILTER_SIZE = 1 << SAMPLED_FILTER_BITS, FIRST_CAPACITY = 1024 };
+enum {
+    FILTER_SIZE = 1 << SAMPLED_FILTER_BITS,
+    FIRST_CAPACITY = 1024
+};
 
 _Alignas(PAGE_BYTES) _Atomic uint8_t sampled_filter[FILTER_SIZE];
 size_t sampled_filter_mask;

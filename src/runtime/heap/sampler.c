@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SENT_STACK_SLOTS = 1 << 16 };
+enum {
+    SENT_STACK_SLOTS = 1 << 16
+};
 
 PER_THREAD uint64_t heap_countdown;
 static PER_THREAD bool has_countdown;
@@ -64,7 +66,9 @@ void heap_resume(void)
 /** -ln(u) for a uniform u in (0, 1], to nine digits. The library does not link libm. */
 static double draw_exponential(void)
 {
-    enum { SERIES_TERMS = 10 };
+    enum {
+        SERIES_TERMS = 10
+    };
     uint64_t bits = system_random() | 1;
     int halvings = __builtin_clzll(bits);
     double mantissa = (double)(bits << halvings) * 0x1p-64; // in [0.5, 1]

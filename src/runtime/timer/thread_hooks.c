@@ -8,7 +8,9 @@
 #include <pthread.h>
 #include <threads.h>
 
-enum { MAX_STARTING_THREADS = 16384 };
+enum {
+    MAX_STARTING_THREADS = 16384
+};
 
 struct thread_job {
     void *(*posix_main)(void *argument);

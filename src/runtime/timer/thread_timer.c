@@ -16,7 +16,11 @@ enum cpu_clock {
     CPU_CLOCK_TID_SHIFT = 3,
 };
 
-enum { INTERVAL_NS = 1000, COMMON_TICK_NS = 4000000, LISTING_BYTES = 2048 };
+enum {
+    INTERVAL_NS = 1000,
+    COMMON_TICK_NS = 4000000,
+    LISTING_BYTES = 2048
+};
 
 /** Thread 0 is the caller. */
 static clockid_t thread_clock(uint32_t tid, enum cpu_clock kind)
