@@ -1,0 +1,117 @@
+// The figures that all views share, each worked out when a view first needs it.
+
+import { buildCallTree, type CallTree, type Transforms, weighCallTree } from "./call-tree.ts";
+import type { FlameSource } from "./flame-tree.ts";
+import { type Interval, shareInterval } from "./interval.ts";
+import { lazy } from "./lazy.ts";
+import type { Measured, Metric, Profile } from "./profile.ts";
+import type { SlotRange } from "./state.ts";
+import { type Costs, costsByGroup, linkTree, NONE, ROOT, type Tree } from "./tree.ts";
+
+/** The trees that one set of transforms gives. They outlast changes of metric, time and threads. */
+export interface Shapes {
+  readonly profile: Profile;
+  readonly transformed: boolean;
+  readonly byFunction: () => CallTree;
+  readonly byLine: () => CallTree;
+  readonly stacks: () => Tree;
+}
+
+export function shapesOf(profile: Profile, transforms: Transforms): Shapes {
+  const { focus, ignore, hide, collapse, hideInlined } = transforms;
+  return {
+    profile,
+    transformed: hideInlined || [focus, ignore, hide, collapse].some((list) => list.length > 0),
+    byFunction: lazy(() => buildCallTree(profile, transforms, false)),
+    byLine: lazy(() => buildCallTree(profile, transforms, true)),
+    stacks: lazy(() => linkTree(profile.stacks.parent)),
+  };
+}
+
+export interface Scope {
+  readonly metric: Metric;
+  /** The metric itself, or its counterpart in the base profile. */
+  readonly measured: Measured;
+  readonly threads?: Uint8Array | undefined;
+  readonly time?: SlotRange | undefined;
+}
+
+interface Sums {
+  readonly stackWeights: Float64Array;
+  readonly samples: number;
+}
+
+function sumSamples(shapes: Shapes, { metric, measured, threads, time }: Scope): Sums {
+  const { nodeOfStack } = shapes.byFunction();
+  const stackWeights = new Float64Array(nodeOfStack.length);
+  const [from, to] = time && !metric.snapshot ? time : [0, Number.POSITIVE_INFINITY];
+  let samples = 0;
+  for (const index of measured.series) {
+    const { stack, thread, slot, span, count, weight } = shapes.profile.series[index];
+    const value = metric.counts ? count : weight;
+    for (let row = 0; row < stack.length; row++) {
+      const inside = Math.min(slot[row] + span[row], to) - Math.max(slot[row], from);
+      if (inside <= 0 || threads?.[thread[row]] === 0 || nodeOfStack[stack[row]] === NONE) continue;
+      stackWeights[stack[row]] += (value[row] / span[row]) * inside;
+      samples += count[row];
+    }
+  }
+  return { stackWeights, samples };
+}
+
+export class Analysis {
+  readonly shapes: Shapes;
+  readonly metric: Metric;
+  readonly stackWeights: Float64Array;
+  readonly total: number;
+  readonly samples: number;
+  /** The number of equal samples that would be as certain as these. */
+  readonly effectiveSamples: number;
+  readonly byFunction: FlameSource;
+  readonly byLine = lazy(() => this.weigh(this.shapes.byLine()));
+  /** Indexed by function. */
+  readonly functionCosts = lazy(() => this.sumByFunction());
+
+  constructor(shapes: Shapes, scope: Scope) {
+    const { stackWeights, samples } = sumSamples(shapes, scope);
+    this.shapes = shapes;
+    this.metric = scope.metric;
+    this.stackWeights = stackWeights;
+    this.samples = samples;
+    this.effectiveSamples = samples * scope.measured.sampleWorth;
+    this.byFunction = this.weigh(shapes.byFunction());
+    this.total = this.byFunction.costs.total[ROOT];
+  }
+
+  share(value: number): number {
+    return this.total > 0 ? value / this.total : 0;
+  }
+
+  /** The error bar of the share of `value`; none for an exact metric. */
+  interval(value: number): Interval | undefined {
+    if (this.metric.exact || this.effectiveSamples <= 0) return undefined;
+    return shareInterval(this.share(value), this.effectiveSamples);
+  }
+
+  /** The functions that cost anything. */
+  activeFunctions(): number[] {
+    const active: number[] = [];
+    this.functionCosts().total.forEach((total, func) => {
+      if (total > 0) active.push(func);
+    });
+    return active;
+  }
+
+  private weigh(tree: CallTree): FlameSource {
+    return { tree, costs: weighCallTree(tree, this.stackWeights) };
+  }
+
+  private sumByFunction(): Costs {
+    const { tree, costs } = this.byFunction;
+    const count = this.shapes.profile.functions.length;
+    const summed = costsByGroup(tree, costs, count, (node) => tree.key[node]);
+    const { exactTotals } = this.metric;
+    if (!exactTotals || this.shapes.transformed) return summed;
+    return { self: summed.self, total: Float64Array.from(exactTotals) };
+  }
+}

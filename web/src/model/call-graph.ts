@@ -1,0 +1,99 @@
+// The call graph among the functions that matter most.
+
+import type { Analysis } from "./analysis.ts";
+import { NONE, walk } from "./tree.ts";
+
+export interface Call {
+  readonly caller: number;
+  readonly callee: number;
+  weight: number;
+  /** Every such call passed through a function that was left out. */
+  indirect: boolean;
+}
+
+export interface CallGraph {
+  readonly functions: readonly number[];
+  readonly calls: readonly Call[];
+  /** How many functions there were to choose from. */
+  readonly outOf: number;
+}
+
+/** Own cost counts for more, or the wrappers around main would crowd out the hot leaves. */
+const SELF_BONUS = 8;
+const MIN_CALL_SHARE = 0.005;
+const MAX_CALLS_PER_FUNCTION = 2;
+
+function chooseFunctions(analysis: Analysis, active: number[], size: number): number[] {
+  const { self, total } = analysis.functionCosts();
+  const rank = (func: number): number => total[func] + SELF_BONUS * self[func];
+  const chosen = active.sort((a, b) => rank(b) - rank(a)).slice(0, size);
+  // Outermost first, which lets the layout cut each cycle at the call that goes back up.
+  return chosen.sort((a, b) => total[b] - total[a]);
+}
+
+/** Joins each chosen function to the nearest chosen one above it, counting once per stack. */
+function sumCalls(analysis: Analysis, functions: readonly number[]): Call[] {
+  const { tree, costs } = analysis.byFunction;
+  const place = new Int32Array(analysis.shapes.profile.functions.length).fill(NONE);
+  for (const [index, func] of functions.entries()) place[func] = index;
+  const calls = new Map<number, Call>();
+  const timesOnStack = new Int32Array(functions.length ** 2);
+  const above: number[] = [];
+  const pairEndingAt = (node: number): number =>
+    place[tree.key[above[above.length - 1]]] * functions.length + place[tree.key[node]];
+
+  const addCall = (from: number, node: number): void => {
+    const pair = pairEndingAt(node);
+    const caller = tree.key[from];
+    const call = calls.get(pair) ?? { caller, callee: tree.key[node], weight: 0, indirect: true };
+    calls.set(pair, call);
+    if (timesOnStack[pair]++ === 0) call.weight += costs.total[node];
+    if (tree.parent[node] === from) call.indirect = false;
+  };
+  const enter = (node: number): boolean => {
+    if (costs.total[node] === 0) return false;
+    if (place[tree.key[node]] === NONE) return true;
+    if (above.length > 0) addCall(above[above.length - 1], node);
+    above.push(node);
+    return true;
+  };
+  walk(tree, enter, (node) => {
+    if (place[tree.key[node]] === NONE) return;
+    above.pop();
+    if (above.length > 0) timesOnStack[pairEndingAt(node)]--;
+  });
+  return [...calls.values()];
+}
+
+function findCalls(analysis: Analysis, functions: readonly number[]): Call[] {
+  const { exactCalls } = analysis.metric;
+  if (!exactCalls || analysis.shapes.transformed) return sumCalls(analysis, functions);
+  const chosen = new Set(functions);
+  return exactCalls
+    .filter(([caller, callee]) => chosen.has(caller) && chosen.has(callee))
+    .map(([caller, callee, weight]) => ({ caller, callee, weight, indirect: false }));
+}
+
+/** Drops the light calls, but never the heaviest into a function: nothing is left floating. */
+function pruneCalls(calls: Call[], minWeight: number, maxCount: number): Call[] {
+  const reached = new Set<number>();
+  calls.sort((a, b) => b.weight - a.weight);
+  return calls.filter(({ caller, callee, weight }, rank) => {
+    const first = caller !== callee && !reached.has(callee);
+    if (first) reached.add(callee);
+    return first || (weight >= minWeight && rank < maxCount);
+  });
+}
+
+/** The graph of `size` functions, and `wanted` too unless that is NONE. */
+export function buildCallGraph(analysis: Analysis, size: number, wanted: number): CallGraph {
+  const active = analysis.activeFunctions();
+  const functions = chooseFunctions(analysis, active, size);
+  if (active.includes(wanted) && !functions.includes(wanted)) functions.push(wanted);
+  const calls = pruneCalls(
+    findCalls(analysis, functions),
+    analysis.total * MIN_CALL_SHARE,
+    functions.length * MAX_CALLS_PER_FUNCTION,
+  );
+  return { functions, calls, outOf: active.length };
+}

@@ -1,0 +1,61 @@
+// Figures as people read them.
+
+type Scale = readonly (readonly [size: number, suffix: string])[];
+
+const TIME: Scale = [
+  [3600e9, "h"],
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
+];
+const BYTES: Scale = [
+  [2 ** 40, "TiB"],
+  [2 ** 30, "GiB"],
+  [2 ** 20, "MiB"],
+  [2 ** 10, "KiB"],
+  [1, "B"],
+];
+
+function scaled(value: number, scale: Scale): string {
+  const [size, suffix] = scale.find(([size]) => value >= size) ?? scale[scale.length - 1];
+  const figure = value / size;
+  const decimals = size === 1 || figure >= 99.95 ? 0 : figure >= 9.995 ? 1 : 2;
+  return `${figure.toFixed(decimals)} ${suffix}`;
+}
+
+export function formatCount(value: number): string {
+  return Math.round(value).toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatDuration(nanoseconds: number): string {
+  return nanoseconds === 0 ? "0" : scaled(nanoseconds, TIME);
+}
+
+export function formatValue(value: number, unit: string): string {
+  if (unit === "nanoseconds") return formatDuration(value);
+  return unit === "bytes" ? scaled(value, BYTES) : formatCount(value);
+}
+
+export function formatChange(change: number, unit: string): string {
+  return change === 0 ? "0" : `${change > 0 ? "+" : "−"}${formatValue(Math.abs(change), unit)}`;
+}
+
+export function formatShare(share: number): string {
+  return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+}
+
+/** How many times faster the whole would be if a part with this share took no time. */
+export function formatSpeedup(share: number): string {
+  if (share >= 1) return "–";
+  const speedup = 1 / (1 - share);
+  return speedup >= 100 ? ">100×" : `${speedup.toFixed(speedup < 10 ? 2 : 1)}×`;
+}
+
+export function basename(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,91 @@
+// The cost of each line of one function, beside the text that the profile kept.
+
+import type { Analysis } from "./analysis.ts";
+import type { Profile } from "./profile.ts";
+import { accumulate, type Costs, costsByGroup, NONE } from "./tree.ts";
+
+export interface SourceLine {
+  readonly line: number;
+  /** Undefined when the profile does not hold this line. */
+  readonly text: string | undefined;
+  readonly self: number;
+  readonly total: number;
+}
+
+export interface Listing {
+  readonly path: string;
+  readonly lines: readonly SourceLine[];
+}
+
+const CONTEXT_LINES = 12;
+
+/** A flag for each function: whether any of its frames has a line. */
+export function functionsWithLines(profile: Profile): Uint8Array {
+  const { func, line } = profile.frames;
+  const flags = new Uint8Array(profile.functions.length);
+  for (let frame = 0; frame < func.length; frame++) if (line[frame] > 0) flags[func[frame]] = 1;
+  return flags;
+}
+
+interface Places {
+  /** For each frame, its index in `frames`, or NONE if it is of another function. */
+  readonly placeOfFrame: Int32Array;
+  /** One frame for each distinct file and line. */
+  readonly frames: number[];
+}
+
+function findPlaces({ frames: all }: Profile, func: number): Places {
+  const placeOfFrame = new Int32Array(all.func.length).fill(NONE);
+  const known = new Map<string, number>();
+  const frames: number[] = [];
+  for (let frame = 0; frame < all.func.length; frame++) {
+    if (all.func[frame] !== func || all.line[frame] === 0) continue;
+    const key = `${all.file[frame]}:${all.line[frame]}`;
+    placeOfFrame[frame] = known.get(key) ?? frames.push(frame) - 1;
+    known.set(key, placeOfFrame[frame]);
+  }
+  return { placeOfFrame, frames };
+}
+
+function sumByPlace(analysis: Analysis, { placeOfFrame, frames }: Places): Costs {
+  const { shapes } = analysis;
+  // Untransformed, the profile's own stacks serve, and the tree by line need not be built.
+  const { tree, costs } = shapes.transformed
+    ? analysis.byLine()
+    : {
+        tree: { ...shapes.stacks(), frame: shapes.profile.stacks.frame },
+        costs: accumulate(shapes.stacks(), analysis.stackWeights),
+      };
+  return costsByGroup(tree, costs, frames.length, (node) => placeOfFrame[tree.frame[node]]);
+}
+
+function withText(profile: Profile, file: number, lines: Map<number, SourceLine>): Listing {
+  const sampled = [...lines.keys()].sort((a, b) => a - b);
+  const first = sampled[0] - CONTEXT_LINES;
+  const last = sampled[sampled.length - 1] + CONTEXT_LINES;
+  for (const [line, text] of profile.files[file].lines) {
+    if (line < first || line > last) continue;
+    lines.set(line, { line, self: 0, total: 0, ...lines.get(line), text });
+  }
+  return {
+    path: profile.files[file].path,
+    lines: [...lines.values()].sort((a, b) => a.line - b.line),
+  };
+}
+
+/** A listing for each file in which `func` has lines that cost anything. */
+export function listFunction(analysis: Analysis, func: number): Listing[] {
+  const { profile } = analysis.shapes;
+  const places = findPlaces(profile, func);
+  if (places.frames.length === 0) return [];
+  const { self, total } = sumByPlace(analysis, places);
+  const files = new Map<number, Map<number, SourceLine>>();
+  for (const [place, frame] of places.frames.entries()) {
+    if (total[place] === 0) continue;
+    const line = profile.frames.line[frame];
+    const lines = files.get(profile.frames.file[frame]) ?? new Map<number, SourceLine>();
+    lines.set(line, { line, text: undefined, self: self[place], total: total[place] });
+    files.set(profile.frames.file[frame], lines);
+  }
+  return [...files].map(([file, lines]) => withText(profile, file, lines));
+}

@@ -1,0 +1,38 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { functionsWithLines } from "../model/source.ts";
+import { NONE } from "../model/tree.ts";
+import { Notice } from "../widgets/controls.tsx";
+import { costColumn } from "./columns.tsx";
+import { useShared } from "./context.ts";
+import { FunctionTable } from "./function-table.tsx";
+import { FunctionListing } from "./listing.tsx";
+
+export function SourceView(): VNode {
+  const { profile, analysis, selected } = useShared();
+  const { self } = analysis.functionCosts();
+  const functions = useMemo(() => {
+    const withLines = functionsWithLines(profile);
+    return analysis.activeFunctions().filter((func) => withLines[func]);
+  }, [profile, analysis]);
+  const columns = useMemo(
+    () => [costColumn(analysis, "self", false), costColumn(analysis, "total", false)],
+    [analysis],
+  );
+  if (functions.length === 0) {
+    return (
+      <Notice title="This profile has no source lines">
+        Build with <code>-g</code>, or install the debug symbols, and record again. Optimization can
+        stay on.
+      </Notice>
+    );
+  }
+  const costliest = (best: number, func: number): number => (self[func] > self[best] ? func : best);
+  const current = selected === NONE ? functions.reduce(costliest) : selected;
+  return (
+    <div class="split source">
+      <FunctionTable functions={functions} columns={columns} current={current} />
+      <FunctionListing func={current} />
+    </div>
+  );
+}

@@ -1,0 +1,78 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { FlameGraph } from "../flame/flame-graph.tsx";
+import type { Analysis } from "../model/analysis.ts";
+import { type FlameNode, sandwich } from "../model/flame-tree.ts";
+import { NONE } from "../model/tree.ts";
+import { callsColumn, costColumn, speedupColumn } from "./columns.tsx";
+import { useShared } from "./context.ts";
+import { CostRows, FrameTooltip, Legend, openFrameMenu, useStyling } from "./frames.tsx";
+import { type Column, FunctionTable } from "./function-table.tsx";
+
+function columnsOf(analysis: Analysis): Column[] {
+  const columns = [costColumn(analysis, "self", true), costColumn(analysis, "total", true)];
+  if (analysis.metric.unit === "nanoseconds") columns.push(speedupColumn(analysis));
+  if (analysis.shapes.profile.functions.some(({ calls }) => calls !== null)) {
+    columns.push(callsColumn(analysis));
+  }
+  return columns;
+}
+
+interface HalfProps {
+  readonly name: string;
+  readonly root: FlameNode;
+  readonly upwards: boolean;
+}
+
+function Half({ name, root, upwards }: HalfProps): VNode {
+  const shared = useShared();
+  const [zoomed, setZoomed] = useState(root);
+  return (
+    <section class="pane">
+      <div class="pane-title">
+        {name} <span class="muted clip">{shared.profile.functions[shared.selected].name}</span>
+      </div>
+      <FlameGraph
+        name={name}
+        zoomed={zoomed.path[0] === root ? zoomed : root}
+        flipped={false}
+        styling={useStyling(false)}
+        tooltip={(node) => (
+          <FrameTooltip node={node} byLine={false}>
+            <CostRows node={node} upwards={upwards} />
+          </FrameTooltip>
+        )}
+        onZoom={setZoomed}
+        onMenu={(node, at) => openFrameMenu(shared, node, at)}
+      />
+    </section>
+  );
+}
+
+export function TableView(): VNode {
+  const { analysis, selected } = useShared();
+  const functions = useMemo(() => analysis.activeFunctions(), [analysis]);
+  const columns = useMemo(() => columnsOf(analysis), [analysis]);
+  const halves = useMemo(
+    () => (selected === NONE ? undefined : sandwich(analysis.byFunction, selected)),
+    [analysis, selected],
+  );
+  return (
+    <>
+      <FunctionTable functions={functions} columns={columns} current={selected} />
+      {halves && (
+        <div class="split sandwich">
+          <Half name="Callers" root={halves.callers} upwards={true} />
+          <Half name="Callees" root={halves.callees} upwards={false} />
+        </div>
+      )}
+      <footer class="footer">
+        <span class="clip">
+          Choose a row to see its callers and callees.
+          {!analysis.metric.exact && " The whisker on a bar is its 95% interval."}
+        </span>
+        <Legend />
+      </footer>
+    </>
+  );
+}

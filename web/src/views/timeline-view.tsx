@@ -1,0 +1,130 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { formatValue, plural } from "../model/format.ts";
+import { metricTitle } from "../model/profile.ts";
+import { spellThreads } from "../model/state.ts";
+import { buildTimeline, groupByProcess, type Timeline, threadActivity } from "../model/timeline.ts";
+import { Notice } from "../widgets/controls.tsx";
+import { VirtualList } from "../widgets/virtual-list.tsx";
+import { useShared } from "./context.ts";
+import { Swatch } from "./frames.tsx";
+import { Overview, type RangeControl, Track, useRangeControl } from "./track.tsx";
+
+const ROW_HEIGHT = 30;
+
+/** A process with its threads, or one thread. */
+interface Lane {
+  readonly name: string;
+  readonly id: number;
+  readonly threads: readonly number[];
+  readonly isProcess: boolean;
+}
+
+function LaneLabel({ lane, total }: { readonly lane: Lane; readonly total: number }): VNode {
+  const { profile, analysis, threads, update } = useShared();
+  const count = profile.threads.length;
+  const chosen = lane.threads.filter((thread) => threads?.[thread] !== 0).length;
+  const choose = (flags: Uint8Array, on: boolean): void => {
+    for (const thread of lane.threads) flags[thread] = +on;
+    update({ threads: spellThreads(flags) });
+  };
+  return (
+    <div class="lane-label">
+      <label>
+        <input
+          type="checkbox"
+          checked={chosen === lane.threads.length}
+          indeterminate={chosen > 0 && chosen < lane.threads.length}
+          onChange={({ currentTarget }) =>
+            choose(threads?.slice() ?? new Uint8Array(count).fill(1), currentTarget.checked)
+          }
+        />
+        <span class="clip">{lane.name}</span>
+        {lane.id > 0 && <span class="muted">{lane.id}</span>}
+      </label>
+      <button type="button" class="link" onClick={() => choose(new Uint8Array(count), true)}>
+        only
+      </button>
+      <span class="figure">{formatValue(total, analysis.metric.unit)}</span>
+    </div>
+  );
+}
+
+interface LaneProps {
+  readonly lane: Lane;
+  readonly timeline: Timeline;
+  /** Undefined when the samples have no times. */
+  readonly control: RangeControl | undefined;
+}
+
+function LaneRow({ lane, timeline, control }: LaneProps): VNode {
+  const { threads } = useShared();
+  const [first] = lane.threads;
+  const activity = useMemo(() => threadActivity(timeline, first), [timeline, first]);
+  const total = lane.threads.reduce((sum, thread) => sum + timeline.threadTotals[thread], 0);
+  const kind = lane.isProcess ? "process" : threads?.[first] === 0 ? "thread off" : "thread";
+  return (
+    <div class={`lane ${kind}`}>
+      <LaneLabel lane={lane} total={total} />
+      {lane.isProcess ? (
+        <span class="muted">{plural(lane.threads.length, "thread")}</span>
+      ) : (
+        control && <Track activity={activity} full={timeline.full} control={control} />
+      )}
+    </div>
+  );
+}
+
+function useLanes(timeline: Timeline): Lane[] {
+  const { threads } = useShared().profile;
+  const threadLane = (index: number): Lane => {
+    const { name, tid } = threads[index];
+    return { name: name || "thread", id: tid, threads: [index], isProcess: false };
+  };
+  return useMemo(
+    () =>
+      groupByProcess(threads, timeline.threadTotals).flatMap(({ name, pid, threads: members }) => [
+        { name: name || "process", id: pid, threads: members, isProcess: true },
+        ...members.map(threadLane),
+      ]),
+    [threads, timeline],
+  );
+}
+
+export function TimelineView(): VNode {
+  const { profile, analysis } = useShared();
+  const { metric } = analysis;
+  const timeline = useMemo(() => buildTimeline(profile, metric), [profile, metric]);
+  const lanes = useLanes(timeline);
+  const rangeControl = useRangeControl();
+  const control = profile.slotCount > 0 && !metric.snapshot ? rangeControl : undefined;
+  if (!control && profile.threads.length < 2) {
+    return (
+      <Notice title="There is no timeline to show">
+        {metric.snapshot
+          ? "This metric is a snapshot of one moment. Choose another at the top right."
+          : "The samples in this profile carry no times. Those from sonde record do."}
+      </Notice>
+    );
+  }
+  const row = (lane: Lane, index: number): VNode => (
+    <LaneRow key={index} lane={lane} timeline={timeline} control={control} />
+  );
+  return (
+    <>
+      <div class="lane lane-titles">
+        <b>{plural(profile.threads.length, "thread")}</b>
+        {control ? <Overview control={control} /> : <span class="muted">No times to show</span>}
+      </div>
+      <VirtualList items={lanes} rowHeight={ROW_HEIGHT} row={row} />
+      <footer class="footer">
+        <span class="clip">Drag across a track to choose a time range. It filters every view.</span>
+        <span class="legend">
+          <Swatch colour="var(--busy)" /> {timeline.all.waiting ? "On CPU" : metricTitle(metric)}
+          {timeline.all.waiting && <Swatch colour="var(--waiting)" />}
+          {timeline.all.waiting && "Off CPU"}
+        </span>
+      </footer>
+    </>
+  );
+}

@@ -1,0 +1,148 @@
+// Activity along the time axis, on which a range can be chosen.
+
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { formatDuration } from "../model/format.ts";
+import type { SlotRange } from "../model/state.ts";
+import { type Activity, axisTicks, overview, peak } from "../model/timeline.ts";
+import { prepareCanvas, themeValue } from "../widgets/canvas.ts";
+import { percent } from "../widgets/controls.tsx";
+import { type Size, useSize } from "../widgets/use-size.ts";
+import { useShared } from "./context.ts";
+
+const TICK_COUNT = 10;
+const KEY_STEPS = 20;
+const DRAG_THRESHOLD = 3;
+
+/** The chosen range, shown live while it is dragged, and what tracks call to drag it. */
+export interface RangeControl {
+  readonly range: SlotRange | undefined;
+  readonly onPress: (event: PointerEvent, track: DOMRect) => void;
+}
+
+export function useRangeControl(): RangeControl {
+  const { profile, time, update } = useShared();
+  const [dragged, setDragged] = useState<SlotRange>();
+  const onPress = (press: PointerEvent, track: DOMRect): void => {
+    const slotAt = (x: number): number =>
+      Math.min(Math.max((x - track.left) / track.width, 0), 1) * profile.slotCount;
+    const rangeTo = ({ clientX }: PointerEvent): SlotRange | undefined => {
+      if (Math.abs(clientX - press.clientX) < DRAG_THRESHOLD) return undefined;
+      const ends = [slotAt(press.clientX), slotAt(clientX)];
+      return [Math.floor(Math.min(...ends)), Math.ceil(Math.max(...ends))];
+    };
+    const drag = new AbortController();
+    const finish = (release: PointerEvent): void => {
+      drag.abort();
+      setDragged(undefined);
+      update({ time: rangeTo(release)?.join("-") ?? "" });
+    };
+    window.addEventListener("pointermove", (move) => setDragged(rangeTo(move)), drag);
+    window.addEventListener("pointerup", finish, drag);
+  };
+  return { range: dragged ?? time, onPress };
+}
+
+function paintActivity(
+  context: CanvasRenderingContext2D,
+  { width, height }: Size,
+  { busy, waiting }: Activity,
+  full: number,
+): void {
+  const step = width / busy.length;
+  const fill = (colour: string, valueAt: (slot: number) => number): void => {
+    context.beginPath();
+    context.moveTo(0, height);
+    for (let slot = 0; slot < busy.length; slot++) {
+      const value = valueAt(slot);
+      const top = value > 0 ? height - Math.max(Math.min(value / full, 1) * height, 1) : height;
+      context.lineTo(slot * step, top);
+      context.lineTo((slot + 1) * step, top);
+    }
+    context.lineTo(width, height);
+    context.fillStyle = themeValue(colour);
+    context.fill();
+  };
+  if (waiting) fill("--waiting", (slot) => busy[slot] + waiting[slot]);
+  fill("--busy", (slot) => busy[slot]);
+}
+
+interface TrackProps {
+  readonly activity: Activity;
+  /** The weight that fills a slot. */
+  readonly full: number;
+  readonly control: RangeControl;
+}
+
+export function Track({ activity, full, control: { range, onPress } }: TrackProps): VNode {
+  const { profile, dark } = useShared();
+  const box = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const size = useSize(box);
+  useLayoutEffect(() => {
+    const context = prepareCanvas(canvas.current, size);
+    if (context) paintActivity(context, size, activity, full);
+  }, [size, activity, full, dark]);
+  const [from, to] = range?.map((slot) => slot / profile.slotCount) ?? [];
+  return (
+    <div
+      ref={box}
+      class="track"
+      onPointerDown={(event) =>
+        event.button === 0 && onPress(event, event.currentTarget.getBoundingClientRect())
+      }
+    >
+      <canvas ref={canvas} />
+      {range && <div class="range" style={{ left: percent(from), width: percent(to - from) }} />}
+    </div>
+  );
+}
+
+function rangeAfterKey(event: KeyboardEvent, range: SlotRange, slotCount: number): SlotRange {
+  const [from, to] = range;
+  const step = Math.ceil(slotCount / KEY_STEPS) * (event.key === "ArrowLeft" ? -1 : 1);
+  if (event.shiftKey) return [from, Math.min(Math.max(to + step, from + 1), slotCount)];
+  if (to - from >= slotCount) return [0, Math.abs(step)];
+  const shift = Math.min(Math.max(step, -from), slotCount - to);
+  return [from + shift, to + shift];
+}
+
+/** The chosen threads together, under the time axis. */
+export function Overview({ control }: { readonly control?: RangeControl }): VNode {
+  const { profile, analysis, threads, time, update } = useShared();
+  const { metric } = analysis;
+  const ownControl = useRangeControl();
+  const activity = useMemo(() => overview(profile, metric, threads), [profile, metric, threads]);
+  const range = time ?? ([0, profile.slotCount] as const);
+  const durationNs = profile.slotCount * profile.slotNs;
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key === "Backspace") update({ time: "" });
+    if (event.altKey || (event.key !== "ArrowLeft" && event.key !== "ArrowRight")) return;
+    update({ time: rangeAfterKey(event, range, profile.slotCount).join("-") }, time && "replace");
+  };
+  return (
+    <div
+      class="overview"
+      role="slider"
+      aria-label="Time range"
+      aria-valuemax={profile.slotCount}
+      aria-valuenow={range[0]}
+      title="Drag to choose a time range; click to clear it"
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
+      <div class="axis">
+        {axisTicks(durationNs, TICK_COUNT).map((tick) => (
+          <span key={tick} style={{ left: percent(tick / durationNs) }}>
+            {formatDuration(tick)}
+          </span>
+        ))}
+      </div>
+      <Track
+        activity={activity}
+        full={peak(activity.busy) || profile.slotNs}
+        control={control ?? ownControl}
+      />
+    </div>
+  );
+}
