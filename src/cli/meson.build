@@ -20,6 +20,8 @@ cli_sources += files(
   'pictures.c',
   'report.c',
   'runs.c',
+  'serve.c',
+  'view.c',
 )
 cli_sources += files('record.c')
 cli_sources += files('record_options.c')

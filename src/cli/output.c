@@ -8,14 +8,26 @@
 #include "cli/pictures.h"
 #include "format/span.h"
 #include "profile/sonde_file.h"
+#include "report/html.h"
 
 static struct error *write_sonde(const struct output_request *request, FILE *out)
 {
     return sonde_file_write(request->profile, out);
 }
 
+static struct error *write_html(const struct output_request *request, FILE *out)
+{
+    const struct html_options options = {
+        .base = request->base,
+        .metric = request->options.metric_given ? request->options.metric.name : NULL,
+        .full_names = request->full_names,
+    };
+    return html_write(request->profile, &options, out);
+}
+
 static const struct output_format formats[] = {
     {"svg", ".svg", OUTPUT_COMPARES, .write = picture_write_flame_graph},
+    {"html", ".html .htm", OUTPUT_ALL_METRICS | OUTPUT_COMPARES, .write = write_html},
     {"dot", ".dot .gv", .write = picture_write_dot},
     {"graph-svg", ".graph.svg", .write = picture_write_graph_svg},
     {"sonde", ".sonde", OUTPUT_BINARY | OUTPUT_ALL_METRICS, .write = write_sonde},

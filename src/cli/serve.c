@@ -98,8 +98,8 @@ struct error *serve_profile(const struct http_listener *listener, const struct p
     find_stop_signals(&stops);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     CLEANUP(http_server_destroy_p) struct http_server *server = NULL;
-    TRY(http_server_start(listener, &(struct http_server_options){.handler = answer, .context = &page},
-                          &server));
+    TRY(http_server_start(
+        listener, &(struct http_server_options){.handler = answer, .context = &page}, &server));
     if (!http_listener_is_loopback(listener))
         cli_warn("anyone who can reach this port can read the profile, with its source lines");
     cli_note("serving the profile at %s (Ctrl-C stops)", url);

@@ -68,8 +68,7 @@ struct html_slots html_choose_slots(const struct html_tables *tables)
 {
     const struct profile *shown = tables->sides[SIDE_SHOWN].profile;
     uint64_t end = last_instant_ns(shown);
-    // Two runs have no common clock, so a comparison is of their wholes.
-    if (end == 0 || tables->side_count > 1)
+    if (end == 0)
         return (struct html_slots){0};
     uint64_t most = shown->samples.count > MANY_SAMPLES ? MAX_SLOTS_OF_MANY : MAX_SLOTS;
     uint64_t period = MIN(mean_period_ns(shown), end / DECADE / MIN_PERIODS_IN_SLOT);
@@ -192,7 +191,9 @@ void html_append_columns(const struct html_tables *tables, struct html_slots slo
         series_count += tables->sides[side].profile->metrics.count;
     buffer_append_uleb128(out, series_count);
     for (size_t side = 0; side < tables->side_count; side++) {
+        // Two runs have no common clock, so the base has no times.
+        struct html_slots side_slots = side == SIDE_SHOWN ? slots : (struct html_slots){0};
         for (metric_id metric = 0; metric < tables->sides[side].profile->metrics.count; metric++)
-            append_series(&tables->sides[side], metric, slots, out);
+            append_series(&tables->sides[side], metric, side_slots, out);
     }
 }

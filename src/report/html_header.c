@@ -56,6 +56,7 @@ static json_t *metric_json(struct html_tables *tables, const struct metric_view 
     set(metric, "exact", json_boolean(view->flags & METRIC_EXACT));
     set(metric, "snapshot", json_boolean(view->flags & METRIC_SNAPSHOT));
     set(metric, "counts", json_boolean(view->counts));
+    set(metric, "total", amount(analysis->population.total));
     set(metric, "base", base_json(tables, view));
     set(metric, "leads", html_json_leads(tables, analysis));
     set(metric, "warnings", html_json_warnings(analysis));
@@ -117,8 +118,8 @@ static json_t *source_lines_json(const struct html_tables *tables)
     json_t *lines = json_array();
     VEC_EACH (line, &profile->source_lines) {
         const char *path = profile_text(profile, line->file);
-        uint32_t file = interner_find(&tables->files, path, strlen(path));
-        if (file >= tables->files.strings.count)
+        uint32_t file;
+        if (!interner_find(&tables->files, path, strlen(path), &file))
             continue;
         CLEANUP(buffer_deinit) struct buffer text = {0};
         buffer_append_untabbed(&text, profile_text(profile, line->text));
@@ -133,7 +134,8 @@ static json_t *threads_json(const struct html_tables *tables)
     const struct profile *profile = tables->sides[SIDE_SHOWN].profile;
     json_t *threads = json_array();
     VEC_EACH (thread, &tables->threads) {
-        json_t *object = json_pack("{so so}", "pid", amount(thread->pid), "tid", amount(thread->tid));
+        json_t *object =
+            json_pack("{so so}", "pid", amount(thread->pid), "tid", amount(thread->tid));
         set(object, "name", html_json_text(profile_text(profile, thread->name)));
         set(object, "process", html_json_text(profile_text(profile, thread->process_name)));
         json_array_append_new(threads, object);
@@ -149,9 +151,9 @@ static json_t *label_sets_json(const struct html_tables *tables)
         json_t *pairs = json_array();
         for (labels_id id = each->labels; id; id = profile->labels.items[id].parent) {
             const struct label_node *label = &profile->labels.items[id];
-            json_array_append_new(pairs,
-                                  json_pack("[oo]", html_json_text(profile_text(profile, label->key)),
-                                            html_json_text(profile_text(profile, label->value))));
+            json_array_append_new(
+                pairs, json_pack("[oo]", html_json_text(profile_text(profile, label->key)),
+                                 html_json_text(profile_text(profile, label->value))));
         }
         json_array_append_new(sets, pairs);
     }
@@ -181,7 +183,8 @@ static json_t *heap_json(const struct profile *profile, struct html_slots slots)
         const struct gauge_point *next =
             point < &VEC_LAST(&points) && point[1].pid == point->pid ? point + 1 : NULL;
         uint64_t slot = MIN(point->time_ns / slots.length_ns, slots.count - 1);
-        uint64_t next_slot = next ? MIN(next->time_ns / slots.length_ns, slots.count - 1) : slot + 1;
+        uint64_t next_slot =
+            next ? MIN(next->time_ns / slots.length_ns, slots.count - 1) : slot + 1;
         for (most = MAX(most, point->value); slot < next_slot; slot++) {
             levels[slot] += (double)most;
             most = next ? point->value : 0;

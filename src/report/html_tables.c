@@ -10,7 +10,8 @@ static uint32_t intern(struct interner *interner, const char *text)
 
 static const char *module_name(const struct profile *profile, function_id function)
 {
-    const struct module *module = &profile->modules.items[profile->functions.items[function].module];
+    const struct module *module =
+        &profile->modules.items[profile->functions.items[function].module];
     return path_basename(profile_text(profile, module->path));
 }
 
@@ -142,7 +143,8 @@ void html_tables_init(struct html_tables *tables, const struct profile *profile,
     intern(&tables->files, "");
     VEC_PUSH(&tables->label_sets, (struct html_label_set){profile, 0});
     call_tree_init(&tables->stacks);
-    for (struct html_side *side = tables->sides; side < tables->sides + tables->side_count; side++) {
+    for (struct html_side *side = tables->sides; side < tables->sides + tables->side_count;
+         side++) {
         names_init(&side->names, side->profile, full_names);
         side->own_frames = own_code_frames(side->profile);
         VEC_RESIZE(&side->functions, side->profile->functions.count);
@@ -156,7 +158,8 @@ void html_tables_init(struct html_tables *tables, const struct profile *profile,
 
 void html_tables_deinit(struct html_tables *tables)
 {
-    for (struct html_side *side = tables->sides; side < tables->sides + tables->side_count; side++) {
+    for (struct html_side *side = tables->sides; side < tables->sides + tables->side_count;
+         side++) {
         names_deinit(&side->names);
         free(side->own_frames);
         vec_deinit(&side->functions);

@@ -62,8 +62,8 @@ struct html_tables {
     struct interner files;   // paths; 0 is ""
     VEC(struct html_function) functions;
     VEC(struct html_frame) frames;
-    struct call_tree stacks;    // keys are indices into `frames`
-    VEC(struct thread) threads; // of the profile shown, each under its last name
+    struct call_tree stacks;               // keys are indices into `frames`
+    VEC(struct thread) threads;            // of the profile shown, each under its last name
     VEC(struct html_label_set) label_sets; // the first is empty
 
     struct interner identities; // what makes a function the same in both profiles

@@ -8,7 +8,7 @@ async function open(slot: string): Promise<VNode> {
   if (slot === "") return <Notice title="This page holds no profile" />;
   try {
     const profile = await decodePayload(decodeBase64(slot));
-    document.title = `${profile.title} · Sonde`;
+    document.title = profile.title ? `${profile.title} · Sonde` : "Sonde";
     return <Viewer profile={profile} />;
   } catch (error) {
     return (

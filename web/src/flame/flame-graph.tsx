@@ -123,7 +123,10 @@ export function FlameGraph(props: FlameGraphProps): VNode {
   const size = useSize(scroller);
   const [offset, setOffset] = useState(0);
   const [cursor, setCursor] = useState<Cursor>();
-  const layout = useMemo(() => new FlameLayout(zoomed, size.width, order), [zoomed, size.width, order]);
+  const layout = useMemo(
+    () => new FlameLayout(zoomed, size.width, order),
+    [zoomed, size.width, order],
+  );
   const viewport = useMemo(() => ({ ...size, offset, flipped }), [size, offset, flipped]);
   layout.extend((offset + 2 * size.height) / ROW_HEIGHT);
 

@@ -15,6 +15,7 @@ const FIGURE_GAP = 16;
 const FADED = 0.45;
 const FIGURE_ALPHA = 0.62;
 const CRUMBS_ALPHA = 0.16;
+const WAITING_HEIGHT = 3;
 const ELLIPSIS = "…";
 
 export interface Look {
@@ -22,6 +23,8 @@ export interface Look {
   readonly italic?: boolean;
   readonly muted?: boolean;
   readonly outlined?: boolean;
+  /** The share of its time that was spent waiting, which a line along its foot shows. */
+  readonly waiting?: number;
 }
 
 /** What a flame graph's nodes look like and say. */
@@ -52,6 +55,7 @@ export class FlamePainter {
   private readonly viewport: Viewport;
   private readonly styling: Styling;
   private readonly ink = themeValue("--text");
+  private readonly waitingColour = themeValue("--waited");
   private readonly font = `${FONT_SIZE}px ${themeValue("--font")}`;
   private readonly characterWidths = new Map<string, number>();
 
@@ -79,11 +83,18 @@ export class FlamePainter {
       context.globalAlpha = faded ? FADED : 1;
       context.fillStyle = look.colour;
       this.fillBox(box.x, box.width, top, look.outlined);
+      if (look.waiting && !look.muted) this.paintWaiting(box, top, look.waiting);
       if (box.width >= MIN_TEXT_WIDTH) this.paintText(box, top, look);
     }
     context.globalAlpha = CRUMBS_ALPHA;
     context.fillStyle = this.ink;
     for (const { x, width } of row.crumbs) this.fillBox(x, width, top, false);
+  }
+
+  private paintWaiting({ x, width }: Box, top: number, share: number): void {
+    this.context.fillStyle = this.waitingColour;
+    const foot = top + ROW_HEIGHT - 1 - WAITING_HEIGHT;
+    this.context.fillRect(x, foot, (width - 1) * share, WAITING_HEIGHT);
   }
 
   private fillBox(x: number, width: number, top: number, outlined = false): void {

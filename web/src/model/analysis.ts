@@ -8,6 +8,8 @@ import type { Measured, Metric, Profile } from "./profile.ts";
 import type { SlotRange } from "./state.ts";
 import { type Costs, costsByGroup, linkTree, NONE, ROOT, type Tree } from "./tree.ts";
 
+const MAX_SLOT = 2 ** 30 - 1;
+
 /** The trees that one set of transforms gives. They outlast changes of metric, time and threads. */
 export interface Shapes {
   readonly profile: Profile;
@@ -32,55 +34,69 @@ export interface Scope {
   readonly metric: Metric;
   /** The metric itself, or its counterpart in the base profile. */
   readonly measured: Measured;
+  /** A flag for each thread, and for each set of labels. Without them, all count. */
   readonly threads?: Uint8Array | undefined;
+  readonly labelSets?: Uint8Array | undefined;
   readonly time?: SlotRange | undefined;
 }
 
 interface Sums {
   readonly stackWeights: Float64Array;
+  readonly labelSetWeights: Float64Array;
   readonly samples: number;
 }
 
-function sumSamples(shapes: Shapes, { metric, measured, threads, time }: Scope): Sums {
+function sumSamples(shapes: Shapes, { metric, measured, threads, labelSets, time }: Scope): Sums {
   const { nodeOfStack } = shapes.byFunction();
   const stackWeights = new Float64Array(nodeOfStack.length);
-  const [from, to] = time && !metric.snapshot ? time : [0, Number.POSITIVE_INFINITY];
+  const labelSetWeights = new Float64Array(shapes.profile.labelSets.length);
+  const [from, to] = time && !metric.snapshot ? time : [0, MAX_SLOT];
   let samples = 0;
   for (const index of measured.series) {
-    const { stack, thread, slot, span, count, weight } = shapes.profile.series[index];
+    const { stack, thread, labels, slot, span, count, weight } = shapes.profile.series[index];
     const value = metric.counts ? count : weight;
     for (let row = 0; row < stack.length; row++) {
       const inside = Math.min(slot[row] + span[row], to) - Math.max(slot[row], from);
-      if (inside <= 0 || threads?.[thread[row]] === 0 || nodeOfStack[stack[row]] === NONE) continue;
-      stackWeights[stack[row]] += (value[row] / span[row]) * inside;
+      if (inside <= 0 || nodeOfStack[stack[row]] === NONE) continue;
+      if (threads?.[thread[row]] === 0 || labelSets?.[labels[row]] === 0) continue;
+      const part = (value[row] / span[row]) * inside;
+      stackWeights[stack[row]] += part;
+      labelSetWeights[labels[row]] += part;
       samples += count[row];
     }
   }
-  return { stackWeights, samples };
+  return { stackWeights, labelSetWeights, samples };
 }
 
 export class Analysis {
   readonly shapes: Shapes;
+  readonly scope: Scope;
   readonly metric: Metric;
   readonly stackWeights: Float64Array;
+  readonly labelSetWeights: Float64Array;
   readonly total: number;
   readonly samples: number;
-  /** The number of equal samples that would be as certain as these. */
-  readonly effectiveSamples: number;
   readonly byFunction: FlameSource;
   readonly byLine = lazy(() => this.weigh(this.shapes.byLine()));
   /** Indexed by function. */
   readonly functionCosts = lazy(() => this.sumByFunction());
 
   constructor(shapes: Shapes, scope: Scope) {
-    const { stackWeights, samples } = sumSamples(shapes, scope);
+    const { stackWeights, labelSetWeights, samples } = sumSamples(shapes, scope);
     this.shapes = shapes;
+    this.scope = scope;
     this.metric = scope.metric;
     this.stackWeights = stackWeights;
     this.samples = samples;
-    this.effectiveSamples = samples * scope.measured.sampleWorth;
+    this.labelSetWeights = labelSetWeights;
     this.byFunction = this.weigh(shapes.byFunction());
     this.total = this.byFunction.costs.total[ROOT];
+  }
+
+  /** Whether no filter is in force. */
+  get whole(): boolean {
+    const { threads, labelSets, time } = this.scope;
+    return !(this.shapes.transformed || threads || labelSets || time);
   }
 
   share(value: number): number {
@@ -89,8 +105,14 @@ export class Analysis {
 
   /** The error bar of the share of `value`; none for an exact metric. */
   interval(value: number): Interval | undefined {
-    if (this.metric.exact || this.effectiveSamples <= 0) return undefined;
-    return shareInterval(this.share(value), this.effectiveSamples);
+    const { grain } = this.scope.measured;
+    if (grain === 0 || this.total === 0) return undefined;
+    return shareInterval(this.share(value), this.total / grain);
+  }
+
+  /** The variance that the luck of sampling gives to `value`. */
+  variance(value: number): number {
+    return value * this.scope.measured.grain;
   }
 
   /** The functions that cost anything. */
@@ -109,9 +131,6 @@ export class Analysis {
   private sumByFunction(): Costs {
     const { tree, costs } = this.byFunction;
     const count = this.shapes.profile.functions.length;
-    const summed = costsByGroup(tree, costs, count, (node) => tree.key[node]);
-    const { exactTotals } = this.metric;
-    if (!exactTotals || this.shapes.transformed) return summed;
-    return { self: summed.self, total: Float64Array.from(exactTotals) };
+    return costsByGroup(tree, costs, count, (node) => tree.key[node]);
   }
 }

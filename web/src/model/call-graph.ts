@@ -1,12 +1,15 @@
 // The call graph among the functions that matter most.
 
 import type { Analysis } from "./analysis.ts";
+import type { Arc } from "./profile.ts";
 import { NONE, walk } from "./tree.ts";
 
 export interface Call {
   readonly caller: number;
   readonly callee: number;
   weight: number;
+  /** How often it was made in the whole recording; 0 when that was not counted. */
+  count: number;
   /** Every such call passed through a function that was left out. */
   indirect: boolean;
 }
@@ -45,7 +48,13 @@ function sumCalls(analysis: Analysis, functions: readonly number[]): Call[] {
   const addCall = (from: number, node: number): void => {
     const pair = pairEndingAt(node);
     const caller = tree.key[from];
-    const call = calls.get(pair) ?? { caller, callee: tree.key[node], weight: 0, indirect: true };
+    const call = calls.get(pair) ?? {
+      caller,
+      callee: tree.key[node],
+      weight: 0,
+      count: 0,
+      indirect: true,
+    };
     calls.set(pair, call);
     if (timesOnStack[pair]++ === 0) call.weight += costs.total[node];
     if (tree.parent[node] === from) call.indirect = false;
@@ -65,13 +74,12 @@ function sumCalls(analysis: Analysis, functions: readonly number[]): Call[] {
   return [...calls.values()];
 }
 
-function findCalls(analysis: Analysis, functions: readonly number[]): Call[] {
-  const { exactCalls } = analysis.metric;
-  if (!exactCalls || analysis.shapes.transformed) return sumCalls(analysis, functions);
-  const chosen = new Set(functions);
-  return exactCalls
-    .filter(([caller, callee]) => chosen.has(caller) && chosen.has(callee))
-    .map(([caller, callee, weight]) => ({ caller, callee, weight, indirect: false }));
+function addCounts(calls: readonly Call[], arcs: readonly Arc[]): void {
+  const byEnds = new Map(calls.map((call) => [`${call.caller} ${call.callee}`, call]));
+  for (const [caller, callee, count] of arcs) {
+    const call = byEnds.get(`${caller} ${callee}`);
+    if (call) call.count += count;
+  }
 }
 
 /** Drops the light calls, but never the heaviest into a function: nothing is left floating. */
@@ -91,9 +99,10 @@ export function buildCallGraph(analysis: Analysis, size: number, wanted: number)
   const functions = chooseFunctions(analysis, active, size);
   if (active.includes(wanted) && !functions.includes(wanted)) functions.push(wanted);
   const calls = pruneCalls(
-    findCalls(analysis, functions),
+    sumCalls(analysis, functions),
     analysis.total * MIN_CALL_SHARE,
     functions.length * MAX_CALLS_PER_FUNCTION,
   );
+  addCounts(calls, analysis.shapes.profile.arcs);
   return { functions, calls, outOf: active.length };
 }

@@ -7,13 +7,13 @@ import { type Costs, NONE, ROOT, walk } from "./tree.ts";
 export interface FlameSource {
   readonly tree: CallTree;
   readonly costs: Costs;
-  /** The costs of the profile being compared with, over the same tree. */
+  /** Other costs over the same tree: the profile being compared with, or the time waited. */
   readonly otherCosts?: Costs | undefined;
 }
 
 export abstract class FlameNode {
   total = 0;
-  /** The total in the profile being compared with. */
+  /** The total of the source's `otherCosts`. */
   otherTotal = 0;
   readonly depth: number;
   readonly parent: FlameNode | undefined;
@@ -85,7 +85,7 @@ class CalleeNode extends FlameNode {
 
 interface Climb {
   readonly tree: CallTree;
-  /** What each starting node weighs, here and in the profile being compared with. */
+  /** What each starting node weighs, in the source's costs and in its others. */
   readonly weight: Float64Array;
   readonly otherWeight: Float64Array | undefined;
 }

@@ -25,7 +25,9 @@ function scaled(value: number, scale: Scale): string {
 }
 
 export function formatCount(value: number): string {
-  return Math.round(value).toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+  return Math.round(value)
+    .toFixed(0)
+    .replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 export function plural(count: number, noun: string): string {
@@ -58,4 +60,12 @@ export function formatSpeedup(share: number): string {
 
 export function basename(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** How `after` compares with `before`, such as "+12.5%", "3.20×", "new" or "gone". */
+export function formatGrowth(before: number, after: number): string {
+  if (before === after) return "0%";
+  if (before === 0 || after === 0) return before === 0 ? "new" : "gone";
+  if (after >= 2 * before) return `${(after / before).toFixed(after < 10 * before ? 2 : 0)}×`;
+  return `${after > before ? "+" : "−"}${formatShare(Math.abs(after / before - 1))}`;
 }

@@ -33,6 +33,7 @@ export interface GraphLayout extends Extent {
 
 const SPACING = { nodesep: 24, ranksep: 22, edgesep: 12, marginx: 16, marginy: 16 };
 const LABEL = { width: 44, height: 12, labelpos: "c" } as const;
+const COUNTED_LABEL_WIDTH = 110;
 /** How much harder than the lightest the heaviest call is pulled straight. */
 const MAX_PULL = 20;
 
@@ -53,9 +54,13 @@ export function layOutGraph(callGraph: CallGraph, extentOf: (func: number) => Ex
   // Prefixed, as objects order integer keys by value, and cycles are cut in the order of nodes.
   const id = (func: number): string => `f${func}`;
   for (const func of callGraph.functions) graph.setNode(id(func), { ...extentOf(func) });
-  for (const { caller, callee, weight } of calls) {
+  for (const { caller, callee, weight, count } of calls) {
     const pull = 1 + Math.round((MAX_PULL * weight) / heaviest);
-    graph.setEdge(id(caller), id(callee), { ...LABEL, weight: pull });
+    graph.setEdge(id(caller), id(callee), {
+      ...LABEL,
+      width: count > 0 ? COUNTED_LABEL_WIDTH : LABEL.width,
+      weight: pull,
+    });
   }
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();

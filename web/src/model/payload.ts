@@ -1,15 +1,25 @@
 // Reads the payload that docs/viewer.md describes.
 
-import type { Description, Func, Origin, Profile, Series, Stacks } from "./profile.ts";
+import type { Description, Func, Origin, Profile, Series, SourceFile, Stacks } from "./profile.ts";
 import { NONE } from "./tree.ts";
 
 const VERSION = 1;
 
-type PackedFunction = [name: string, fullName: string, module: number, calls: number | null];
+const ORIGINS: readonly Origin[] = ["library", "own", "kernel", "marker"];
+
+type PackedFunction = [
+  name: string,
+  fullName: string,
+  module: number,
+  origin: number,
+  namesakes: number,
+];
 
 interface Header extends Description {
   readonly version: number;
-  readonly modules: readonly (readonly [name: string, origin: Origin])[];
+  readonly modules: readonly string[];
+  readonly files: readonly string[];
+  readonly sourceLines: readonly (readonly [file: number, line: number, text: string])[];
   readonly functions: readonly PackedFunction[];
 }
 
@@ -74,6 +84,7 @@ function readSeries(reader: Reader): Series {
   return {
     stack,
     thread: reader.integers(rows),
+    labels: reader.integers(rows),
     slot: reader.integers(rows),
     span: reader.integers(rows),
     count: reader.floats(rows),
@@ -82,10 +93,22 @@ function readSeries(reader: Reader): Series {
 }
 
 function unpackFunctions(header: Header): Func[] {
-  return header.functions.map(([name, fullName, moduleIndex, calls]) => {
-    const [module, origin] = header.modules[moduleIndex];
-    return { name, fullName: fullName || name, module, origin, calls };
-  });
+  const calls = new Float64Array(header.functions.length);
+  for (const [, callee, count] of header.arcs) calls[callee] += count;
+  return header.functions.map(([name, fullName, module, origin, namesakes], index) => ({
+    name,
+    fullName: fullName || name,
+    module: header.modules[module],
+    origin: ORIGINS[origin],
+    namesakes,
+    calls: calls[index],
+  }));
+}
+
+function unpackFiles(header: Header): SourceFile[] {
+  const files = header.files.map((path) => ({ path, lines: [] as [number, string][] }));
+  for (const [file, line, text] of header.sourceLines) files[file].lines.push([line, text]);
+  return files;
 }
 
 function readProfile(reader: Reader): Profile {
@@ -102,7 +125,8 @@ function readProfile(reader: Reader): Profile {
   };
   const stacks = readStacks(reader);
   const series = Array.from({ length: reader.number() }, () => readSeries(reader));
-  return { ...header, functions: unpackFunctions(header), frames, stacks, series };
+  const [functions, files] = [unpackFunctions(header), unpackFiles(header)];
+  return { ...header, functions, files, frames, stacks, series };
 }
 
 export async function decodePayload(compressed: BufferSource): Promise<Profile> {
@@ -114,6 +138,9 @@ export async function decodePayload(compressed: BufferSource): Promise<Profile> 
 }
 
 export function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
+  // Newer browsers do this several times as fast.
+  const { fromBase64 } = Uint8Array as { fromBase64?: typeof decodeBase64 };
+  if (fromBase64) return fromBase64(text);
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);

@@ -1,4 +1,4 @@
-// A profile as the viewer holds it. src/report/html_payload.c writes what payload.ts reads into it.
+// A profile as the viewer holds it. payload.ts reads it from what src/report/html.c writes.
 
 export type Origin = "own" | "library" | "kernel" | "marker";
 
@@ -8,8 +8,10 @@ export interface Func {
   /** The file name of its executable or library. */
   readonly module: string;
   readonly origin: Origin;
-  /** Null when calls were not counted. */
-  readonly calls: number | null;
+  /** How many earlier functions have the same name and module. */
+  readonly namesakes: number;
+  /** 0 when its calls were not counted. */
+  readonly calls: number;
 }
 
 /** Columns with an entry for each distinct line of a function. */
@@ -28,10 +30,12 @@ export interface Stacks {
   readonly frame: Int32Array;
 }
 
-/** Columns with the samples of one stored metric, summed by stack, thread and time slot. */
+/** Columns with the samples of one stored metric, summed by stack, thread, labels and time slot. */
 export interface Series {
   readonly stack: Int32Array;
   readonly thread: Int32Array;
+  /** An index into `Profile.labelSets`. */
+  readonly labels: Int32Array;
   readonly slot: Int32Array;
   /** How many slots the weight is spread over: more than one only for a long wait. */
   readonly span: Int32Array;
@@ -39,19 +43,26 @@ export interface Series {
   readonly weight: Float64Array;
 }
 
-/** A line of the list of where to look. */
+/** An entry of the list of where to look: a costly line of the user's own code. */
 export interface Lead {
   readonly func: number;
   readonly share: number;
-  readonly text: string;
+  readonly file: string;
+  /** 0 when not known. */
+  readonly line: number;
+  readonly source: string;
+  /** The library function that takes most of its cost. */
+  readonly library: number | null;
+  /** Outermost first. */
+  readonly callers: readonly number[];
 }
 
 /** One profile's figures for a metric. */
 export interface Measured {
   /** The indices of the series that add up to it. */
   readonly series: readonly number[];
-  /** What a sample is worth for error bars: less than 1 when their weights differ. */
-  readonly sampleWorth: number;
+  /** How much of it one sample leaves to chance; 0 when it is counted, not sampled. */
+  readonly grain: number;
 }
 
 export interface Metric extends Measured {
@@ -63,12 +74,11 @@ export interface Metric extends Measured {
   readonly snapshot: boolean;
   /** Its value is the series' count, not its weight. */
   readonly counts: boolean;
+  /** Of the whole profile. */
+  readonly total: number;
   readonly base: Measured | null;
   readonly leads: readonly Lead[];
-  /** When stacks are estimated: the true total of each function. */
-  readonly exactTotals: readonly number[] | null;
-  /** When stacks are estimated: the true cost of each call. */
-  readonly exactCalls: readonly (readonly [caller: number, callee: number, cost: number])[] | null;
+  readonly warnings: readonly string[];
 }
 
 export interface Thread {
@@ -80,31 +90,41 @@ export interface Thread {
 
 export interface SourceFile {
   readonly path: string;
-  /** The lines that the profile kept, in order. */
+  /** The lines that the profile kept. */
   readonly lines: readonly (readonly [line: number, text: string])[];
 }
 
 export type Fact = readonly [label: string, value: string];
+export type Label = readonly [key: string, value: string];
+
+/** Counted calls. The caller is -1 when it is not known. */
+export type Arc = readonly [caller: number, callee: number, calls: number];
 
 /** The part of a payload that travels as JSON and is used as it comes. */
 export interface Description {
   readonly title: string;
   readonly facts: readonly Fact[];
+  /** Null when there is no profile to compare with. */
+  readonly baseFacts: readonly Fact[] | null;
   readonly accounting: readonly Fact[];
-  readonly warnings: readonly string[];
   /** The first is the default. */
   readonly metrics: readonly Metric[];
   readonly threads: readonly Thread[];
-  readonly files: readonly SourceFile[];
+  /** The first is empty. */
+  readonly labelSets: readonly (readonly Label[])[];
+  readonly arcs: readonly Arc[];
   readonly slotNs: number;
   /** 0 when the samples have no times. */
   readonly slotCount: number;
+  /** The heap's size in each time slot, where that was recorded. */
+  readonly heap: readonly number[] | null;
   /** The source held a call graph, from which the stacks were estimated. */
   readonly stacksEstimated: boolean;
 }
 
 export interface Profile extends Description {
   readonly functions: readonly Func[];
+  readonly files: readonly SourceFile[];
   readonly frames: Frames;
   readonly stacks: Stacks;
   readonly series: readonly Series[];
@@ -117,12 +137,22 @@ const METRIC_TITLES = new Map([
   ["samples", "Samples"],
   ["allocated", "Allocated bytes"],
   ["allocations", "Allocations"],
+  ["churn", "Short-lived bytes"],
   ["peak", "Heap at its peak"],
   ["leaked", "Leaked bytes"],
 ]);
 
 export function metricTitle(metric: Metric): string {
   return METRIC_TITLES.get(metric.name) ?? metric.name;
+}
+
+/** Whether removing a share of it would make the program faster by as much. */
+export function hasSpeedup({ unit, name }: Metric): boolean {
+  return unit !== "bytes" && name !== "allocations";
+}
+
+export function findMetric(profile: Profile, name: string): Metric | undefined {
+  return profile.metrics.find((metric) => metric.name === name);
 }
 
 export function frameFunction(profile: Profile, frame: number): Func {

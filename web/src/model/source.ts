@@ -52,11 +52,9 @@ function sumByPlace(analysis: Analysis, { placeOfFrame, frames }: Places): Costs
   // Untransformed, the profile's own stacks serve, and the tree by line need not be built.
   const { tree, costs } = shapes.transformed
     ? analysis.byLine()
-    : {
-        tree: { ...shapes.stacks(), frame: shapes.profile.stacks.frame },
-        costs: accumulate(shapes.stacks(), analysis.stackWeights),
-      };
-  return costsByGroup(tree, costs, frames.length, (node) => placeOfFrame[tree.frame[node]]);
+    : { tree: shapes.stacks(), costs: accumulate(shapes.stacks(), analysis.stackWeights) };
+  const { frame } = shapes.transformed ? shapes.byLine() : shapes.profile.stacks;
+  return costsByGroup(tree, costs, frames.length, (node) => placeOfFrame[frame[node]]);
 }
 
 function withText(profile: Profile, file: number, lines: Map<number, SourceLine>): Listing {

@@ -25,6 +25,8 @@ export interface ViewState {
   readonly ignore: readonly string[];
   readonly hide: readonly string[];
   readonly collapse: readonly string[];
+  /** Labels that a sample must have, all of them. */
+  readonly labels: readonly string[];
   readonly inverted: boolean;
   readonly flipped: boolean;
   readonly byLine: boolean;
@@ -52,6 +54,7 @@ export const DEFAULT_STATE: ViewState = {
   ignore: [],
   hide: [],
   collapse: [],
+  labels: [],
   inverted: false,
   flipped: false,
   byLine: false,

@@ -1,13 +1,22 @@
 // What each thread did over time.
 
-import type { Metric, Profile, Thread } from "./profile.ts";
+import type { Scope } from "./analysis.ts";
+import { formatValue } from "./format.ts";
+import { findMetric, type Metric, metricTitle, type Profile, type Thread } from "./profile.ts";
 
-/** Weight in each time slot. */
+/** A kind of activity. */
+export interface Layer {
+  readonly title: string;
+  /** A variable of styles/theme.css. */
+  readonly colour: string;
+}
+
 export interface Activity {
-  /** The metric itself, or time on a CPU when the metric is one of time. */
-  readonly busy: Float32Array;
-  /** Time off the CPU, where that was recorded. */
-  readonly waiting: Float32Array | undefined;
+  readonly layers: readonly Layer[];
+  /** For each layer, its weight in each time slot plus that of the layers before it. */
+  readonly stacked: readonly Float32Array[];
+  /** The weight that fills a slot. */
+  readonly full: number;
 }
 
 export interface Process {
@@ -17,84 +26,167 @@ export interface Process {
   readonly threads: number[];
 }
 
-export interface Timeline {
-  readonly threadCount: number;
-  readonly slotCount: number;
-  /** Each thread's slots in turn. */
-  readonly all: Activity;
-  /** What the metric adds up to in each thread. */
-  readonly threadTotals: Float64Array;
-  /** The weight that fills one thread's slot. */
-  readonly full: number;
+/** A series to draw, and for each set of labels the layer that it goes in, or -1. */
+interface Feed {
+  readonly series: number;
+  readonly counts: boolean;
+  readonly layerOfLabels: readonly number[];
 }
 
+interface Plan {
+  readonly layers: Layer[];
+  readonly feeds: Feed[];
+}
+
+const ON_CPU: Layer = { title: "On CPU", colour: "--busy" };
+const OFF_CPU: Layer = { title: "Off CPU", colour: "--waiting" };
+const HEAP: Layer = { title: "Heap size", colour: "--heap" };
+const WAITS = new Map<string | undefined, Layer>([
+  ["cpu", { title: "Waiting for a CPU", colour: "--waiting-cpu" }],
+  ["lock", { title: "Lock", colour: "--waiting-lock" }],
+  ["io", { title: "I/O", colour: "--waiting-io" }],
+]);
 const TIME_METRICS = ["cpu", "wall", "off-cpu"];
 
-/** Spreads a metric over rows of slots. `rowOf` gives a thread's row, or -1 to leave it out. */
-function spread(
-  profile: Profile,
-  metric: Metric,
-  rowCount: number,
-  rowOf: (thread: number) => number,
-): Float32Array {
-  const slots = new Float32Array(rowCount * profile.slotCount);
-  for (const index of metric.series) {
-    const { thread, slot, span, count, weight } = profile.series[index];
-    const value = metric.counts ? count : weight;
-    for (let i = 0; i < thread.length; i++) {
-      const row = rowOf(thread[i]);
-      if (row < 0) continue;
-      const start = row * profile.slotCount + slot[i];
-      for (let at = start; at < start + span[i]; at++) slots[at] += value[i] / span[i];
-    }
-  }
-  return slots;
+function isTime({ name, unit }: Metric): boolean {
+  return TIME_METRICS.includes(name) && unit === "nanoseconds";
 }
 
-function activityOf(
-  profile: Profile,
-  metric: Metric,
-  rowCount: number,
-  rowOf: (thread: number) => number,
-): Activity {
-  const named = (name: string): Metric | undefined =>
-    profile.metrics.find((each) => each.name === name);
-  const ofTime = TIME_METRICS.includes(metric.name);
-  const busy = ofTime ? named("cpu") : metric;
-  const waiting = ofTime ? named("off-cpu") : undefined;
-  return {
-    busy: busy
-      ? spread(profile, busy, rowCount, rowOf)
-      : new Float32Array(rowCount * profile.slotCount),
-    waiting: waiting && spread(profile, waiting, rowCount, rowOf),
+function layersOfWaits(profile: Profile, offCpu: Metric): Map<number, Layer> {
+  const used = new Set(profile.series[offCpu.series[0]].labels);
+  const reasonOf = (set: number): string | undefined =>
+    profile.labelSets[set].find(([key]) => key === "reason")?.[1];
+  return new Map([...used].map((set) => [set, WAITS.get(reasonOf(set)) ?? OFF_CPU]));
+}
+
+/** Time shows both on and off the CPU, whichever of them is the metric. */
+function planOf(profile: Profile, metric: Metric, labelSets: Uint8Array | undefined): Plan {
+  const feedsOf = (from: Metric | undefined, layerOf: (set: number) => number): Feed[] => {
+    const layerOfLabels = profile.labelSets.map((_, set) =>
+      labelSets?.[set] === 0 ? -1 : layerOf(set),
+    );
+    return from?.series.map((series) => ({ series, counts: from.counts, layerOfLabels })) ?? [];
   };
+  const offCpu = isTime(metric) ? findMetric(profile, "off-cpu") : undefined;
+  if (!offCpu) {
+    const layers = [{ ...ON_CPU, title: metricTitle(metric) }];
+    return { layers, feeds: feedsOf(metric, () => 0) };
+  }
+  const waits = layersOfWaits(profile, offCpu);
+  const seen = new Set(waits.values());
+  const layers = [ON_CPU, ...[...WAITS.values(), OFF_CPU].filter((layer) => seen.has(layer))];
+  const feeds = [
+    ...feedsOf(findMetric(profile, "cpu"), () => 0),
+    ...feedsOf(offCpu, (set) => layers.indexOf(waits.get(set) ?? OFF_CPU)),
+  ];
+  return { layers, feeds };
 }
 
-/** The chosen threads together. */
-export function overview(profile: Profile, metric: Metric, chosen?: Uint8Array): Activity {
-  return activityOf(profile, metric, 1, (thread) => (chosen?.[thread] === 0 ? -1 : 0));
+/** Adds up, for each feed, the rows that `eachRow` visits. */
+function stack(
+  profile: Profile,
+  { layers, feeds }: Plan,
+  eachRow: (series: number, add: (row: number) => void) => void,
+): Float32Array[] {
+  const stacked = layers.map(() => new Float32Array(profile.slotCount));
+  for (const { series, counts, layerOfLabels } of feeds) {
+    const { labels, slot, span, count, weight } = profile.series[series];
+    const value = counts ? count : weight;
+    eachRow(series, (row) => {
+      const layer = layerOfLabels[labels[row]];
+      if (layer < 0) return;
+      const slots = stacked[layer];
+      for (let i = 0; i < span[row]; i++) slots[slot[row] + i] += value[row] / span[row];
+    });
+  }
+  for (let layer = 1; layer < stacked.length; layer++) {
+    for (const [slot, below] of stacked[layer - 1].entries()) stacked[layer][slot] += below;
+  }
+  return stacked;
 }
 
-export function peak(slots: Float32Array): number {
+function peak(slots: Float32Array): number {
   return slots.reduce((most, value) => Math.max(most, value), 0);
 }
 
-export function buildTimeline(profile: Profile, metric: Metric): Timeline {
-  const threadCount = profile.threads.length;
-  const all = activityOf(profile, metric, threadCount, (thread) => thread);
-  const threadTotals = new Float64Array(threadCount);
-  for (const index of metric.series) {
-    const { thread, count, weight } = profile.series[index];
-    const value = metric.counts ? count : weight;
-    for (let row = 0; row < thread.length; row++) threadTotals[thread[row]] += value[row];
-  }
-  const full = TIME_METRICS.includes(metric.name) ? profile.slotNs : peak(all.busy);
-  return { threadCount, slotCount: profile.slotCount, all, threadTotals, full };
+export function showsHeap(profile: Profile, metric: Metric): boolean {
+  return profile.heap !== null && (metric.unit === "bytes" || metric.name === "allocations");
 }
 
-export function threadActivity({ all, slotCount }: Timeline, thread: number): Activity {
-  const range = [thread * slotCount, (thread + 1) * slotCount] as const;
-  return { busy: all.busy.subarray(...range), waiting: all.waiting?.subarray(...range) };
+/** The chosen threads together, or the heap's size for a metric of the heap. */
+export function overview(
+  profile: Profile,
+  { metric, threads, labelSets }: Omit<Scope, "measured">,
+): Activity & { readonly caption: string } {
+  if (profile.heap && showsHeap(profile, metric)) {
+    const levels = Float32Array.from(profile.heap);
+    const caption = `Heap size, up to ${formatValue(peak(levels), "bytes")}`;
+    return { layers: [HEAP], stacked: [levels], full: peak(levels), caption };
+  }
+  const plan = planOf(profile, metric, labelSets);
+  const stacked = stack(profile, plan, (series, add) => {
+    const { thread } = profile.series[series];
+    for (let row = 0; row < thread.length; row++) if (threads?.[thread[row]] !== 0) add(row);
+  });
+  // Idle threads would dwarf the busy ones, so waits show only when they are what is measured.
+  const shown = metric.name === "cpu" ? 1 : stacked.length;
+  const layers = plan.layers.slice(0, shown);
+  const full = Math.max(peak(stacked[shown - 1]), isTime(metric) ? profile.slotNs : 0);
+  return { layers, stacked, full, caption: "" };
+}
+
+/** The rows of a series as a chain for each thread. */
+interface Chains {
+  readonly first: Int32Array;
+  readonly next: Int32Array;
+}
+
+function chainByThread(thread: Int32Array, threadCount: number): Chains {
+  const first = new Int32Array(threadCount).fill(-1);
+  const next = new Int32Array(thread.length);
+  for (let row = 0; row < thread.length; row++) {
+    next[row] = first[thread[row]];
+    first[thread[row]] = row;
+  }
+  return { first, next };
+}
+
+/** Works out a thread's track only when it comes into view: there may be many thousands. */
+export class Timeline {
+  readonly layers: readonly Layer[];
+  /** What the metric adds up to in each thread. */
+  readonly threadTotals: Float64Array;
+  private readonly profile: Profile;
+  private readonly plan: Plan;
+  private readonly chains: Chains[] = [];
+  /** Undefined when each track is scaled to its own peak. */
+  private readonly full: number | undefined;
+
+  constructor(profile: Profile, metric: Metric, labelSets: Uint8Array | undefined) {
+    this.profile = profile;
+    this.plan = planOf(profile, metric, labelSets);
+    this.layers = this.plan.layers;
+    this.full = isTime(metric) ? profile.slotNs : undefined;
+    this.threadTotals = new Float64Array(profile.threads.length);
+    for (const { series } of this.plan.feeds) {
+      this.chains[series] = chainByThread(profile.series[series].thread, profile.threads.length);
+    }
+    for (const series of metric.series) {
+      const { thread, labels, count, weight } = profile.series[series];
+      const value = metric.counts ? count : weight;
+      for (let row = 0; row < thread.length; row++) {
+        if (labelSets?.[labels[row]] !== 0) this.threadTotals[thread[row]] += value[row];
+      }
+    }
+  }
+
+  ofThread(thread: number): Activity {
+    const stacked = stack(this.profile, this.plan, (series, add) => {
+      const { first, next } = this.chains[series];
+      for (let row = first[thread]; row >= 0; row = next[row]) add(row);
+    });
+    return { layers: this.layers, stacked, full: this.full ?? peak(stacked[stacked.length - 1]) };
+  }
 }
 
 /** Costliest process first, and within each the costliest thread. */

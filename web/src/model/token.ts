@@ -19,11 +19,14 @@ function spellHalf(hash: number): string {
   return hash.toString(RADIX).padStart(HALF_LENGTH, "0").slice(-HALF_LENGTH);
 }
 
+export function textToken(text: string): string {
+  return spellHalf(hashText(text)) + spellHalf(hashText(text, text.length));
+}
+
 export function functionToken(func: Func): string {
   let token = tokens.get(func);
   if (token === undefined) {
-    const identity = `${func.module}\n${func.name}`;
-    token = spellHalf(hashText(identity)) + spellHalf(hashText(identity, identity.length));
+    token = textToken(`${func.module}\n${func.name}\n${func.namesakes}`);
     tokens.set(func, token);
   }
   return token;

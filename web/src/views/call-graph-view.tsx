@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { neutralColour, originColour } from "../flame/palette.ts";
 import { buildCallGraph } from "../model/call-graph.ts";
-import { formatShare, plural } from "../model/format.ts";
+import { formatCount, formatShare, plural } from "../model/format.ts";
 import {
   type Extent,
   type GraphLayout,
@@ -15,6 +15,7 @@ import { percent } from "../widgets/controls.tsx";
 import { PanZoom } from "../widgets/pan-zoom.tsx";
 import { menuHandler, selection, useShared } from "./context.ts";
 import { Legend } from "./frames.tsx";
+import { SourcePeek } from "./listing.tsx";
 
 const MIN_SIZE = 4;
 const MAX_SIZE = 100;
@@ -40,6 +41,7 @@ function Edge({ call }: { readonly call: PlacedCall }): VNode {
       />
       <text x={call.label.x} y={call.label.y}>
         {formatShare(share)}
+        {call.count > 0 && ` · ${formatCount(call.count)}×`}
       </text>
     </g>
   );
@@ -147,6 +149,7 @@ export function CallGraphView(): VNode {
         </span>
       </div>
       <Drawing layout={layout} />
+      <SourcePeek />
       <footer class="footer">
         <span class="clip">
           Arrows are calls; dashed ones pass through functions left out. Stronger colour is more

@@ -12,8 +12,9 @@ interface BarProps {
   readonly interval: Interval | undefined;
 }
 
-function ShareBar({ share, interval }: BarProps): VNode {
-  const title = interval && `95% interval: ${formatShare(interval.low)} to ${formatShare(interval.high)}`;
+export function ShareBar({ share, interval }: BarProps): VNode {
+  const title =
+    interval && `95% interval: ${formatShare(interval.low)} to ${formatShare(interval.high)}`;
   return (
     <span class="share-bar" title={title}>
       <span class="fill" style={{ width: percent(share) }} />
@@ -57,7 +58,7 @@ export function speedupColumn(analysis: Analysis): Column {
     id: "speedup",
     title: "Speed-up",
     hint: "How many times as fast the program would be if this function took no time",
-    width: "84px",
+    width: "72px",
     rank: (func) => total[func],
     cell: (func) => formatSpeedup(analysis.share(total[func])),
   };
@@ -69,8 +70,23 @@ export function callsColumn(analysis: Analysis): Column {
     id: "calls",
     title: "Calls",
     hint: "How often it was called in the whole recording",
-    width: "104px",
-    rank: (func) => functions[func].calls ?? -1,
-    cell: (func) => (functions[func].calls === null ? "" : formatCount(functions[func].calls)),
+    width: "96px",
+    rank: (func) => functions[func].calls,
+    cell: (func) => functions[func].calls > 0 && formatCount(functions[func].calls),
+  };
+}
+
+export function perCallColumn(analysis: Analysis): Column {
+  const { functions } = analysis.shapes.profile;
+  const { total } = analysis.functionCosts();
+  const perCall = (func: number): number =>
+    functions[func].calls > 0 ? total[func] / functions[func].calls : 0;
+  return {
+    id: "per-call",
+    title: "Per call",
+    hint: "Its total cost over the number of its calls",
+    width: "72px",
+    rank: perCall,
+    cell: (func) => perCall(func) > 0 && formatValue(perCall(func), analysis.metric.unit),
   };
 }

@@ -2,6 +2,7 @@
 
 import type { VNode } from "preact";
 import { formatDuration, plural } from "../model/format.ts";
+import { findLabel } from "../model/labels.ts";
 import { metricTitle } from "../model/profile.ts";
 import type { ViewState } from "../model/state.ts";
 import { findFunction } from "../model/token.ts";
@@ -20,6 +21,7 @@ const FILTER_LABELS: Record<FunctionFilter, string> = {
 
 const NO_FILTERS: Partial<ViewState> = {
   ...Object.fromEntries(FUNCTION_FILTERS.map((filter) => [filter, []])),
+  labels: [],
   threads: "",
   time: "",
 };
@@ -38,6 +40,11 @@ function chipsOf({ profile, analysis, state, threads, time }: Shared): Chip[] {
       lift: { [filter]: state[filter].filter((other) => other !== token) },
     })),
   );
+  for (const token of state.labels) {
+    const [key, value] = findLabel(profile, token) ?? ["Label", "(not in this profile)"];
+    const labels = state.labels.filter((other) => other !== token);
+    chips.push({ label: key, value, lift: { labels } });
+  }
   if (time) {
     const range = time.map((slot) => formatDuration(slot * profile.slotNs)).join(" to ");
     const value = analysis.metric.snapshot ? `${range} (does not apply to a snapshot)` : range;

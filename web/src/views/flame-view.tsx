@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { Analysis } from "../model/analysis.ts";
+import type { FlameSource } from "../model/flame-tree.ts";
 import { plural } from "../model/format.ts";
-import { hasCallers } from "../model/profile.ts";
+import { findMetric, hasCallers } from "../model/profile.ts";
 import { type Shared, useShared } from "./context.ts";
 import { CostRows, Legend, useStyling } from "./frames.tsx";
 import { SourcePeek } from "./listing.tsx";
@@ -11,7 +13,7 @@ const FEW_SAMPLES = 100;
 
 function caveat({ profile, analysis }: Shared, callersKnown: boolean): string | undefined {
   if (profile.stacksEstimated) {
-    return "These stacks are estimated from a call graph. The table and the call graph are exact.";
+    return "This profile holds a call graph, not stacks. Self costs and call counts are its own; the stacks, and so these widths, are estimates.";
   }
   if (!callersKnown) return "This profile holds no callers, so the graph has a single row.";
   if (analysis.metric.exact || analysis.samples >= FEW_SAMPLES) return undefined;
@@ -26,23 +28,37 @@ function guide({ state }: Shared): string {
   return `${reading} Click to zoom, right-click for more.`;
 }
 
+/** Wall time comes with the part of it that was spent waiting. */
+function sourceOf(analysis: Analysis, byLine: boolean): FlameSource {
+  const { shapes, scope, metric } = analysis;
+  const treeOf = (each: Analysis): FlameSource => (byLine ? each.byLine() : each.byFunction);
+  const offCpu = metric.name === "wall" && findMetric(shapes.profile, "off-cpu");
+  if (!offCpu) return treeOf(analysis);
+  const waiting = new Analysis(shapes, { ...scope, metric: offCpu, measured: offCpu });
+  return { ...treeOf(analysis), otherCosts: treeOf(waiting).costs };
+}
+
 export function FlameView(): VNode {
   const shared = useShared();
   const { profile, analysis, state } = shared;
   const callersKnown = useMemo(() => hasCallers(profile), [profile]);
+  const source = useMemo(() => sourceOf(analysis, state.byLine), [analysis, state.byLine]);
   const warning = caveat(shared, callersKnown);
   return (
     <>
       {warning && <p class="caveat">{warning}</p>}
       <ZoomableFlame
-        source={state.byLine ? analysis.byLine() : analysis.byFunction}
+        source={source}
         styling={useStyling(state.byLine)}
         figures={(node) => <CostRows node={node} upwards={state.inverted} />}
       />
       <SourcePeek />
       <footer class="footer">
         <span class="clip">{guide(shared)}</span>
-        <Legend />
+        <Legend>
+          {source.otherCosts && <span class="swatch underline" />}
+          {source.otherCosts && "Waiting"}
+        </Legend>
       </footer>
     </>
   );

@@ -6,7 +6,7 @@ import type { Look, Styling } from "../flame/paint.ts";
 import { functionColour, neutralColour, originColour } from "../flame/palette.ts";
 import type { FlameNode } from "../model/flame-tree.ts";
 import { basename, formatShare, formatSpeedup, formatValue } from "../model/format.ts";
-import { frameFunction, type Profile } from "../model/profile.ts";
+import { frameFunction, hasSpeedup, type Profile } from "../model/profile.ts";
 import { NONE } from "../model/tree.ts";
 import type { Point } from "../widgets/floating.tsx";
 import { type Shared, useShared } from "./context.ts";
@@ -39,7 +39,10 @@ export function useStyling(byLine: boolean): Styling {
     const colourOf = (frame: number): string =>
       functionColour(frameFunction(profile, frame), profile.frames.inlined[frame] === 1, dark);
     return {
-      look: (node) => lookWith(shared, node, () => colourOf(node.frame)),
+      look: (node) => ({
+        ...lookWith(shared, node, () => colourOf(node.frame)),
+        waiting: node.otherTotal / node.total,
+      }),
       label: (node) => frameLabel(profile, node.frame, byLine),
       figure: (node) => formatShare(analysis.share(node.total)),
     };
@@ -66,7 +69,7 @@ export function FunctionName({ func }: { readonly func: number }): VNode {
   );
 }
 
-export function Legend(): VNode {
+export function Legend({ children }: { readonly children?: ComponentChildren }): VNode {
   const { dark } = useShared();
   return (
     <span class="legend">
@@ -74,6 +77,7 @@ export function Legend(): VNode {
       <Swatch colour={originColour("library", false, dark)} /> Libraries
       <Swatch colour={originColour("kernel", false, dark)} /> Kernel
       <Swatch colour={originColour("own", true, dark)} /> <i>Inlined</i>
+      {children}
     </span>
   );
 }
@@ -130,9 +134,10 @@ export function CostRows({ node, upwards }: CostProps): VNode {
     <>
       {row(upwards ? "Cost" : "Total", node.total, bounds)}
       {!upwards && row("Self", Math.max(node.self, 0))}
-      {unit === "nanoseconds" && share < 1 && (
+      {node.otherTotal > 0 && row("Waiting", node.otherTotal)}
+      {hasSpeedup(analysis.metric) && share < 1 && (
         <tr>
-          <td class="muted gain" colSpan={4}>
+          <td class="remark" colSpan={4}>
             Without it, up to {formatSpeedup(share)} as fast
           </td>
         </tr>

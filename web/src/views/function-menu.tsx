@@ -99,7 +99,11 @@ export function FunctionMenu({ target, onClose }: Props): VNode {
   return (
     <Floating class="menu" at={target.at} gap={2}>
       <div class="menu-title clip">{shared.profile.functions[target.func].name}</div>
-      <div ref={menu} role="menu" onKeyDown={(event) => handleKey(event, event.currentTarget, onClose)}>
+      <div
+        ref={menu}
+        role="menu"
+        onKeyDown={(event) => handleKey(event, event.currentTarget, onClose)}
+      >
         {itemGroups(shared, target).map((items) => (
           <div key={items[0][0]} class="menu-group">
             {items.map(renderItem)}

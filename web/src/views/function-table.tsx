@@ -24,6 +24,8 @@ interface Props {
   readonly columns: readonly Column[];
   /** The row to mark: the selected function, or the one that stands in for it. */
   readonly current: number;
+  /** Whether the first two columns hold bars. */
+  readonly withBars?: boolean;
 }
 
 const ROW_HEIGHT = 28;
@@ -40,7 +42,11 @@ function parseSort(text: string, columns: readonly Column[]): Sort {
   return known ? { id, reversed: id !== text } : { id: columns[0].id, reversed: false };
 }
 
-function arrange({ profile, matches }: Shared, { functions, columns }: Props, sort: Sort): number[] {
+function arrange(
+  { profile, matches }: Shared,
+  { functions, columns }: Props,
+  sort: Sort,
+): number[] {
   const rank = columns.find(({ id }) => id === sort.id)?.rank ?? (() => 0);
   const tieBreak = sort.id === BY_NAME ? rank : (columns[1]?.rank ?? rank);
   const byName = (a: number, b: number): number =>
@@ -122,7 +128,10 @@ export function FunctionTable(props: Props): VNode {
   );
   const onKeyDown = (event: KeyboardEvent): void => handleKey(shared, rows, current, event);
   return (
-    <section class="table pane" style={{ "--columns": columns.map(({ width }) => width).join(" ") }}>
+    <section
+      class={props.withBars ? "table pane with-bars" : "table pane"}
+      style={{ "--columns": columns.map(({ width }) => width).join(" ") }}
+    >
       <Titles columns={columns} sort={sort} />
       {rows.length === 0 && <Notice title="No function matches">Try a shorter search.</Notice>}
       <VirtualList

@@ -5,6 +5,7 @@ import { metricTitle } from "../model/profile.ts";
 import { matchedWeight } from "../model/search.ts";
 import type { View } from "../model/state.ts";
 import { useShared } from "./context.ts";
+import { LabelPicker } from "./labels.tsx";
 
 export const SEARCH_ID = "search";
 
@@ -54,7 +55,9 @@ function Search(): VNode {
       {matched === undefined ? (
         <kbd>/</kbd>
       ) : (
-        <output>{matched > 0 ? `${formatShare(analysis.share(matched))} match` : "no match"}</output>
+        <output>
+          {matched > 0 ? `${formatShare(analysis.share(matched))} match` : "no match"}
+        </output>
       )}
     </label>
   );
@@ -69,6 +72,7 @@ function MetricSwitcher(): VNode {
         <b>{formatValue(total, metric.unit)}</b>
         {!metric.exact && !metric.counts && ` in ${plural(samples, "sample")}`}
       </span>
+      <LabelPicker />
       <select
         aria-label="Metric"
         value={metric.name}
@@ -85,8 +89,8 @@ function MetricSwitcher(): VNode {
 }
 
 function Tabs(): VNode {
-  const { profile, views, view, update } = useShared();
-  const { warnings } = profile;
+  const { analysis, views, view, update } = useShared();
+  const { warnings } = analysis.metric;
   return (
     <nav class="tabs">
       {views.map((each) => (

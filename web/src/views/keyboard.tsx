@@ -63,7 +63,7 @@ function changeFor(key: string, shared: Shared): Partial<ViewState> | undefined 
   const changes: Record<string, Partial<ViewState> | undefined> = {
     ...Object.fromEntries(views.map((view, index) => [index + 1, { view }])),
     Escape: escapeChange(state),
-    c: { metric: metrics[(metrics.indexOf(analysis.metric) + 1) % metrics.length].name },
+    c: { metric: metrics[(metrics.indexOf(analysis.metric) + 1) % metrics.length]?.name ?? "" },
     t: { theme: dark ? "light" : "dark" },
     i: { inverted: !state.inverted, zoom: [] },
     f: { flipped: !state.flipped },

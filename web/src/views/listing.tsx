@@ -94,8 +94,8 @@ export function FunctionListing({ func }: { readonly func: number }): VNode {
       <div class="pane-title">{func !== NONE && <FunctionName func={func} />}</div>
       {listings.length === 0 ? (
         <Notice title="No lines are known for this function">
-          Build it with <code>-g</code>, or install its debug symbols, and record again. Optimization
-          can stay on.
+          Build it with <code>-g</code>, or install its debug symbols, and record again.
+          Optimization can stay on.
         </Notice>
       ) : (
         <Lines listings={listings} />
@@ -117,7 +117,7 @@ export function SourcePeek(): VNode | null {
   const listings = useListings(anyText ? selected : NONE);
   if (!hasText(listings)) return null;
   return (
-    <section class="listing pane peek">
+    <section class="listing pane lower-pane">
       <div class="pane-title">
         <FunctionName func={selected} />
         <span class="muted">over all its callers</span>

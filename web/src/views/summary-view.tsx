@@ -1,12 +1,17 @@
 import type { VNode } from "preact";
-import { formatShare } from "../model/format.ts";
-import { type Fact, type Lead, metricTitle } from "../model/profile.ts";
-import { percent } from "../widgets/controls.tsx";
+import { formatShare, formatSpeedup } from "../model/format.ts";
+import { shareInterval } from "../model/interval.ts";
+import { type Fact, hasSpeedup, type Lead, metricTitle } from "../model/profile.ts";
 import { menuHandler, selection, useShared } from "./context.ts";
-import { FunctionName } from "./frames.tsx";
+import { LabelCards } from "./labels.tsx";
 
-function Facts({ title, facts }: { readonly title: string; readonly facts: readonly Fact[] }): VNode | null {
-  if (facts.length === 0) return null;
+interface FactsProps {
+  readonly title: string;
+  readonly facts: readonly Fact[] | null;
+}
+
+function Facts({ title, facts }: FactsProps): VNode | null {
+  if (!facts?.length) return null;
   return (
     <section class="card">
       <h2>{title}</h2>
@@ -22,32 +27,56 @@ function Facts({ title, facts }: { readonly title: string; readonly facts: reado
   );
 }
 
-function LeadRow({ lead: { func, share, text } }: { readonly lead: Lead }): VNode {
+function LeadRow({ lead }: { readonly lead: Lead }): VNode {
   const shared = useShared();
+  const { profile, analysis, update } = shared;
+  const { func, share, file, line, source, library, callers } = lead;
+  const { metric } = analysis;
+  const nameOf = (index: number): string => profile.functions[index].name;
+  const bounds = metric.grain > 0 && shareInterval(share, metric.total / metric.grain);
   return (
     <button
       type="button"
       class="lead"
-      title="Show its callers and callees"
-      onClick={() => shared.update({ view: "table", ...selection(shared.profile, func) })}
+      title={line ? "Show its source" : "Show its callers and callees"}
+      onClick={() => update({ view: line ? "source" : "table", ...selection(profile, func, line) })}
       onContextMenu={menuHandler(shared, func)}
     >
-      <b class="figure">{formatShare(share)}</b>
-      <FunctionName func={func} />
-      <span class="share-bar">
-        <span class="fill" style={{ width: percent(share) }} />
+      <span class="figure">
+        <b class="large">{formatShare(share)}</b>
+        {bounds && (
+          <small class="muted">
+            {formatShare(bounds.low).slice(0, -1)} to {formatShare(bounds.high)}
+          </small>
+        )}
       </span>
-      <span class="muted">{text}</span>
+      <span>
+        <span class="clip">
+          <b>{nameOf(func)}</b>
+          {line > 0 && <span class="muted">{` at ${file}:${line}`}</span>}
+          {library !== null && `, calling ${nameOf(library)}`}
+        </span>
+        {source && <code class="clip">{source}</code>}
+        {callers.length > 0 && (
+          <small class="muted clip">via {callers.map(nameOf).join(" › ")}</small>
+        )}
+      </span>
+      {hasSpeedup(metric) && share < 1 && (
+        <span class="figure">
+          <b>{formatSpeedup(share)}</b>
+          <small class="muted">as fast without it</small>
+        </span>
+      )}
     </button>
   );
 }
 
 export function SummaryView(): VNode {
   const { profile, analysis } = useShared();
-  const { leads } = analysis.metric;
+  const { leads, warnings } = analysis.metric;
   return (
     <div class="summary">
-      {profile.warnings.map((warning) => (
+      {warnings.map((warning) => (
         <p key={warning} class="caveat">
           <b>Warning</b> {warning}
         </p>
@@ -57,13 +86,17 @@ export function SummaryView(): VNode {
           Where to look <span class="muted">{metricTitle(analysis.metric)}, whole profile</span>
         </h2>
         {leads.map((lead) => (
-          <LeadRow key={lead.func} lead={lead} />
+          <LeadRow key={`${lead.func} ${lead.file} ${lead.line}`} lead={lead} />
         ))}
-        {leads.length === 0 && <p class="muted">Nothing stands out.</p>}
+        {leads.length === 0 && (
+          <p class="muted">No line of your own code stands out. The table lists every function.</p>
+        )}
       </section>
       <div class="cards">
         <Facts title="Recording" facts={profile.facts} />
         <Facts title="Accounting" facts={profile.accounting} />
+        <Facts title="Compared with" facts={profile.baseFacts} />
+        <LabelCards />
       </div>
     </div>
   );

@@ -3,19 +3,27 @@ import { useMemo, useState } from "preact/hooks";
 import { FlameGraph } from "../flame/flame-graph.tsx";
 import type { Analysis } from "../model/analysis.ts";
 import { type FlameNode, sandwich } from "../model/flame-tree.ts";
+import { hasSpeedup } from "../model/profile.ts";
 import { NONE } from "../model/tree.ts";
-import { callsColumn, costColumn, speedupColumn } from "./columns.tsx";
+import { callsColumn, costColumn, perCallColumn, speedupColumn } from "./columns.tsx";
 import { useShared } from "./context.ts";
 import { CostRows, FrameTooltip, Legend, openFrameMenu, useStyling } from "./frames.tsx";
 import { type Column, FunctionTable } from "./function-table.tsx";
 
 function columnsOf(analysis: Analysis): Column[] {
   const columns = [costColumn(analysis, "self", true), costColumn(analysis, "total", true)];
-  if (analysis.metric.unit === "nanoseconds") columns.push(speedupColumn(analysis));
-  if (analysis.shapes.profile.functions.some(({ calls }) => calls !== null)) {
-    columns.push(callsColumn(analysis));
-  }
+  if (hasSpeedup(analysis.metric)) columns.push(speedupColumn(analysis));
+  if (analysis.shapes.profile.arcs.length === 0) return columns;
+  columns.push(callsColumn(analysis));
+  // Calls are counted for the whole recording, so they divide only its whole cost.
+  if (analysis.whole) columns.push(perCallColumn(analysis));
   return columns;
+}
+
+/** The functions that cost anything, and those that were counted though never sampled. */
+function rowsOf(analysis: Analysis): number[] {
+  const counted = analysis.whole ? analysis.shapes.profile.arcs.map(([, callee]) => callee) : [];
+  return [...new Set([...analysis.activeFunctions(), ...counted])];
 }
 
 interface HalfProps {
@@ -51,7 +59,7 @@ function Half({ name, root, upwards }: HalfProps): VNode {
 
 export function TableView(): VNode {
   const { analysis, selected } = useShared();
-  const functions = useMemo(() => analysis.activeFunctions(), [analysis]);
+  const functions = useMemo(() => rowsOf(analysis), [analysis]);
   const columns = useMemo(() => columnsOf(analysis), [analysis]);
   const halves = useMemo(
     () => (selected === NONE ? undefined : sandwich(analysis.byFunction, selected)),
@@ -59,7 +67,7 @@ export function TableView(): VNode {
   );
   return (
     <>
-      <FunctionTable functions={functions} columns={columns} current={selected} />
+      <FunctionTable functions={functions} columns={columns} current={selected} withBars />
       {halves && (
         <div class="split sandwich">
           <Half name="Callers" root={halves.callers} upwards={true} />

@@ -1,9 +1,8 @@
-import type { VNode } from "preact";
+import { Fragment, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatValue, plural } from "../model/format.ts";
-import { metricTitle } from "../model/profile.ts";
 import { spellThreads } from "../model/state.ts";
-import { buildTimeline, groupByProcess, type Timeline, threadActivity } from "../model/timeline.ts";
+import { groupByProcess, showsHeap, Timeline } from "../model/timeline.ts";
 import { Notice } from "../widgets/controls.tsx";
 import { VirtualList } from "../widgets/virtual-list.tsx";
 import { useShared } from "./context.ts";
@@ -57,10 +56,20 @@ interface LaneProps {
   readonly control: RangeControl | undefined;
 }
 
+interface ThreadTrackProps {
+  readonly thread: number;
+  readonly timeline: Timeline;
+  readonly control: RangeControl;
+}
+
+function ThreadTrack({ thread, timeline, control }: ThreadTrackProps): VNode {
+  const activity = useMemo(() => timeline.ofThread(thread), [timeline, thread]);
+  return <Track activity={activity} control={control} />;
+}
+
 function LaneRow({ lane, timeline, control }: LaneProps): VNode {
   const { threads } = useShared();
   const [first] = lane.threads;
-  const activity = useMemo(() => threadActivity(timeline, first), [timeline, first]);
   const total = lane.threads.reduce((sum, thread) => sum + timeline.threadTotals[thread], 0);
   const kind = lane.isProcess ? "process" : threads?.[first] === 0 ? "thread off" : "thread";
   return (
@@ -69,7 +78,7 @@ function LaneRow({ lane, timeline, control }: LaneProps): VNode {
       {lane.isProcess ? (
         <span class="muted">{plural(lane.threads.length, "thread")}</span>
       ) : (
-        control && <Track activity={activity} full={timeline.full} control={control} />
+        control && <ThreadTrack thread={first} timeline={timeline} control={control} />
       )}
     </div>
   );
@@ -94,11 +103,15 @@ function useLanes(timeline: Timeline): Lane[] {
 export function TimelineView(): VNode {
   const { profile, analysis } = useShared();
   const { metric } = analysis;
-  const timeline = useMemo(() => buildTimeline(profile, metric), [profile, metric]);
+  const { labelSets } = analysis.scope;
+  const timeline = useMemo(
+    () => new Timeline(profile, metric, labelSets),
+    [profile, metric, labelSets],
+  );
   const lanes = useLanes(timeline);
   const rangeControl = useRangeControl();
   const control = profile.slotCount > 0 && !metric.snapshot ? rangeControl : undefined;
-  if (!control && profile.threads.length < 2) {
+  if (!control && !profile.heap && profile.threads.length < 2) {
     return (
       <Notice title="There is no timeline to show">
         {metric.snapshot
@@ -113,16 +126,22 @@ export function TimelineView(): VNode {
   return (
     <>
       <div class="lane lane-titles">
-        <b>{plural(profile.threads.length, "thread")}</b>
-        {control ? <Overview control={control} /> : <span class="muted">No times to show</span>}
+        <b>{showsHeap(profile, metric) ? "Heap size" : "Chosen threads together"}</b>
+        {profile.slotCount > 0 ? (
+          <Overview control={rangeControl} />
+        ) : (
+          <span class="muted">These samples carry no times.</span>
+        )}
       </div>
       <VirtualList items={lanes} rowHeight={ROW_HEIGHT} row={row} />
       <footer class="footer">
         <span class="clip">Drag across a track to choose a time range. It filters every view.</span>
         <span class="legend">
-          <Swatch colour="var(--busy)" /> {timeline.all.waiting ? "On CPU" : metricTitle(metric)}
-          {timeline.all.waiting && <Swatch colour="var(--waiting)" />}
-          {timeline.all.waiting && "Off CPU"}
+          {timeline.layers.map(({ title, colour }) => (
+            <Fragment key={title}>
+              <Swatch colour={`var(${colour})`} /> {title}
+            </Fragment>
+          ))}
         </span>
       </footer>
     </>

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { formatDuration } from "../model/format.ts";
 import type { SlotRange } from "../model/state.ts";
-import { type Activity, axisTicks, overview, peak } from "../model/timeline.ts";
+import { type Activity, axisTicks, overview } from "../model/timeline.ts";
 import { prepareCanvas, themeValue } from "../widgets/canvas.ts";
 import { percent } from "../widgets/controls.tsx";
 import { type Size, useSize } from "../widgets/use-size.ts";
@@ -43,46 +43,42 @@ export function useRangeControl(): RangeControl {
   return { range: dragged ?? time, onPress };
 }
 
+/** Paints the top of the stack first, and each lower layer over it. */
 function paintActivity(
   context: CanvasRenderingContext2D,
   { width, height }: Size,
-  { busy, waiting }: Activity,
-  full: number,
+  { layers, stacked, full }: Activity,
 ): void {
-  const step = width / busy.length;
-  const fill = (colour: string, valueAt: (slot: number) => number): void => {
+  for (let layer = layers.length - 1; layer >= 0; layer--) {
+    const slots = stacked[layer];
+    const step = width / slots.length;
     context.beginPath();
     context.moveTo(0, height);
-    for (let slot = 0; slot < busy.length; slot++) {
-      const value = valueAt(slot);
+    for (const [slot, value] of slots.entries()) {
       const top = value > 0 ? height - Math.max(Math.min(value / full, 1) * height, 1) : height;
       context.lineTo(slot * step, top);
       context.lineTo((slot + 1) * step, top);
     }
     context.lineTo(width, height);
-    context.fillStyle = themeValue(colour);
+    context.fillStyle = themeValue(layers[layer].colour);
     context.fill();
-  };
-  if (waiting) fill("--waiting", (slot) => busy[slot] + waiting[slot]);
-  fill("--busy", (slot) => busy[slot]);
+  }
 }
 
 interface TrackProps {
   readonly activity: Activity;
-  /** The weight that fills a slot. */
-  readonly full: number;
   readonly control: RangeControl;
 }
 
-export function Track({ activity, full, control: { range, onPress } }: TrackProps): VNode {
+export function Track({ activity, control: { range, onPress } }: TrackProps): VNode {
   const { profile, dark } = useShared();
   const box = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(box);
   useLayoutEffect(() => {
     const context = prepareCanvas(canvas.current, size);
-    if (context) paintActivity(context, size, activity, full);
-  }, [size, activity, full, dark]);
+    if (context) paintActivity(context, size, activity);
+  }, [size, activity, dark]);
   const [from, to] = range?.map((slot) => slot / profile.slotCount) ?? [];
   return (
     <div
@@ -109,10 +105,13 @@ function rangeAfterKey(event: KeyboardEvent, range: SlotRange, slotCount: number
 
 /** The chosen threads together, under the time axis. */
 export function Overview({ control }: { readonly control?: RangeControl }): VNode {
-  const { profile, analysis, threads, time, update } = useShared();
-  const { metric } = analysis;
+  const { profile, analysis, time, update } = useShared();
+  const { metric, threads, labelSets } = analysis.scope;
   const ownControl = useRangeControl();
-  const activity = useMemo(() => overview(profile, metric, threads), [profile, metric, threads]);
+  const activity = useMemo(
+    () => overview(profile, { metric, threads, labelSets }),
+    [profile, metric, threads, labelSets],
+  );
   const range = time ?? ([0, profile.slotCount] as const);
   const durationNs = profile.slotCount * profile.slotNs;
   const onKeyDown = (event: KeyboardEvent): void => {
@@ -138,11 +137,8 @@ export function Overview({ control }: { readonly control?: RangeControl }): VNod
           </span>
         ))}
       </div>
-      <Track
-        activity={activity}
-        full={peak(activity.busy) || profile.slotNs}
-        control={control ?? ownControl}
-      />
+      <Track activity={activity} control={control ?? ownControl} />
+      <span class="caption">{activity.caption}</span>
     </div>
   );
 }

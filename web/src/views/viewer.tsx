@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { Analysis, type Shapes, shapesOf } from "../model/analysis.ts";
-import { hasCallers, type Profile } from "../model/profile.ts";
+import { matchLabelSets } from "../model/labels.ts";
+import { findMetric, hasCallers, type Metric, type Profile } from "../model/profile.ts";
 import { matchFunctions } from "../model/search.ts";
 import { parseRange, parseThreads, VIEWS, type View, type ViewState } from "../model/state.ts";
 import { findFunction } from "../model/token.ts";
@@ -32,9 +33,24 @@ const COMPONENTS: Record<View, () => VNode> = {
   diff: DiffView,
 };
 
+/** Stands in for the metrics of a profile that has none. */
+const NO_METRIC: Metric = {
+  name: "samples",
+  unit: "count",
+  series: [],
+  total: 0,
+  grain: 0,
+  exact: true,
+  snapshot: false,
+  counts: true,
+  base: null,
+  leads: [],
+  warnings: [],
+};
+
 /** The views on offer, and the one to start with. */
 function viewsOf(profile: Profile): [readonly View[], View] {
-  if (profile.metrics.some((metric) => metric.base)) return [VIEWS, "diff"];
+  if (profile.baseFacts) return [VIEWS, "diff"];
   const flat = profile.stacks.parent.length > 1 && !hasCallers(profile);
   return [VIEWS.filter((view) => view !== "diff"), flat ? "table" : "flame"];
 }
@@ -62,15 +78,19 @@ function useSharedValue(profile: Profile, openMenu: Shared["openMenu"]): Shared 
   const dark = useDarkTheme(state.theme);
   const [views, firstView] = useMemo(() => viewsOf(profile), [profile]);
   const shapes = useShapes(profile, state);
-  const metric = profile.metrics.find(({ name }) => name === state.metric) ?? profile.metrics[0];
+  const metric = findMetric(profile, state.metric) ?? profile.metrics[0] ?? NO_METRIC;
   const threads = useMemo(
     () => parseThreads(state.threads, profile.threads.length),
     [profile, state.threads],
   );
   const time = useMemo(() => parseRange(state.time), [state.time]);
+  const labelSets = useMemo(
+    () => matchLabelSets(profile, state.labels),
+    [profile, state.labels.join()],
+  );
   const analysis = useMemo(
-    () => new Analysis(shapes, { metric, measured: metric, threads, time }),
-    [shapes, metric, threads, time],
+    () => new Analysis(shapes, { metric, measured: metric, threads, labelSets, time }),
+    [shapes, metric, threads, labelSets, time],
   );
   const selected = useMemo(() => findFunction(profile, state.selected), [profile, state.selected]);
   const matches = useMemo(
@@ -86,10 +106,10 @@ function CurrentView(): VNode {
   const { profile, analysis, view } = useShared();
   const needsSamples = view !== "summary" && view !== "timeline" && view !== "diff";
   const Component = needsSamples && analysis.total === 0 ? NothingToShow : COMPONENTS[view];
-  const timed = profile.slotCount > 0 && !analysis.metric.snapshot;
+  const timed = profile.slotCount > 0 && (!analysis.metric.snapshot || profile.heap !== null);
   return (
     <>
-      {timed && view !== "timeline" && view !== "summary" && <Overview />}
+      {timed && needsSamples && <Overview />}
       <Filters />
       <main class="view">
         <Component />

@@ -90,7 +90,7 @@ export function PanZoom({ name, content, reveal, children }: Props): VNode {
   const surface = useRef<HTMLDivElement>(null);
   const view = useSize(surface);
   const [camera, setCamera] = useState<Camera>({ x: 0, y: 0, scale: 1 });
-  useLayoutEffect(() => setCamera(fitted(content, view, READABLE_SCALE)), [content, view]);
+  useLayoutEffect(() => setCamera(fitted(content, view, READABLE_SCALE)), [content, view.width]);
   useLayoutEffect(() => setCamera((old) => revealing(old, reveal, view)), [reveal, view]);
 
   const press = (key: string): boolean => {
@@ -115,7 +115,9 @@ export function PanZoom({ name, content, reveal, children }: Props): VNode {
         tabIndex={0}
         onWheel={onWheel}
         onPointerDown={(event) => event.button === 0 && startDrag(event, camera, setCamera)}
-        onKeyDown={(event) => !event.ctrlKey && !event.altKey && press(event.key) && event.preventDefault()}
+        onKeyDown={(event) =>
+          !event.ctrlKey && !event.altKey && press(event.key) && event.preventDefault()
+        }
       >
         <div class="drawing" style={{ transform }}>
           {children}
