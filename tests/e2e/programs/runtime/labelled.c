@@ -1,0 +1,109 @@
+/* Uses <sonde.h>. Usage: labelled labels|regions|heap|serve */
+#include <errno.h>
+#include <pthread.h>
+#include <sonde.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../spin.h"
+
+static void *volatile kept;
+
+#define WORK(name)                              \
+    NOINLINE static double name(double seconds) \
+    {                                           \
+        __asm__ volatile("# " #name);           \
+        return spin(seconds);                   \
+    }
+
+WORK(search)
+WORK(upload)
+WORK(unlabelled)
+WORK(inside)
+WORK(outside)
+
+static void *serve_requests(void *tenant)
+{
+    sonde_set_label("tenant", tenant);
+    for (int i = 0; i < 10; i++) {
+        sonde_set_label("request", "search");
+        search(0.007);
+        sonde_set_label("request", "upload");
+        upload(0.013);
+        sonde_set_label("request", NULL);
+        unlabelled(0.005);
+    }
+    return NULL;
+}
+
+static void labels(void)
+{
+    pthread_t other;
+    pthread_create(&other, NULL, serve_requests, "<b>");
+    serve_requests("a");
+    pthread_join(other, NULL);
+}
+
+static void regions(void)
+{
+    sonde_stop();
+    for (int i = 0; i < 10; i++) {
+        outside(0.02);
+        sonde_start();
+        sonde_start();
+        inside(0.01);
+        sonde_stop();
+        inside(0.02);
+        sonde_stop();
+    }
+    outside(0.02);
+}
+
+NOINLINE static void allocate(size_t size)
+{
+    kept = malloc(size);
+}
+
+static void heap(void)
+{
+    allocate(1);
+    for (int i = 0; i < 100; i++) {
+        sonde_set_label("request", i % 2 ? "odd" : "even");
+        sonde_start();
+        allocate(i % 2 ? 30 : 70);
+        sonde_stop();
+        allocate(1000);
+    }
+    sonde_set_label("request", "none");
+}
+
+/* For each line of input: waits for a recorder, works, and answers. */
+static void serve(void)
+{
+    for (char line[16]; puts("ready"), fflush(stdout), fgets(line, sizeof(line), stdin);) {
+        while (!sonde_is_attached())
+            spin(0.001);
+        labels();
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+    errno = EDOM;
+    sonde_set_label(NULL, NULL);
+    if (errno != EDOM)
+        return 1;
+    if (strcmp(mode, "labels") == 0)
+        labels();
+    else if (strcmp(mode, "regions") == 0)
+        regions();
+    else if (strcmp(mode, "heap") == 0)
+        heap();
+    else if (strcmp(mode, "serve") == 0)
+        serve();
+    else
+        printf("%d\n", sonde_is_attached());
+    return 0;
+}
