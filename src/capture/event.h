@@ -93,6 +93,7 @@ struct raw_sample {
      * taken, even past dlclose, exec and exit. A later definition replaces it.
      */
     uint64_t stack_key;
+    bool key_is_site; // the key stands for the thread and its labels too, as they were then
     bool unwound_in_kernel;
     uint64_t generation; // the source's own, for its `review` hook
 };

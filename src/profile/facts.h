@@ -9,10 +9,11 @@
 #define FACT_KERNEL "kernel"
 #define FACT_ENGINE "engine"
 #define FACT_FREQUENCY "frequency_hz"
-#define FACT_DIRECTORY "directory"   // where the command ran
-#define FACT_EXECUTABLE "executable" // the path of the main program's module
-#define FACT_FORMAT "format"         // of the file that it was read from
-#define FACT_USER_ONLY "user_only"   // stated if time in the kernel could not be sampled
+#define FACT_HEAP_INTERVAL "heap_interval_bytes" // the mean, if allocations were sampled
+#define FACT_DIRECTORY "directory"               // where the command ran
+#define FACT_EXECUTABLE "executable"             // the path of the main program's module
+#define FACT_FORMAT "format"                     // of the file that it was read from
+#define FACT_USER_ONLY "user_only" // stated if time in the kernel could not be sampled
 
 // When profiles merge, counters add up.
 #define COUNTER_STACKS "stacks"                 // samples that a stack was sought for

@@ -34,6 +34,9 @@ struct recorder {
     uint64_t origin_ns;
     VEC(struct known_metric) metrics;
     VEC(struct pending_arc) arcs;
+    struct map arc_ends; // by key: the caller's location and the callee's
+    struct map site_by_key;
+    VEC(struct sample) sites; // each a stack, a thread and its labels
     frame_id frames_with_source;
     uint64_t lost, throttled;
 };
@@ -56,7 +59,9 @@ static void start_profile(struct recorder *recorder)
     recorder->profile = profile_create();
     sample_stacks_restart(&recorder->stacks, recorder->profile);
     recorder->has_origin = false;
-    recorder->metrics.count = 0;
+    recorder->metrics.count = recorder->sites.count = 0;
+    map_deinit(&recorder->arc_ends);
+    map_deinit(&recorder->site_by_key);
     recorder->frames_with_source = 1;
     recorder->lost = recorder->throttled = 0;
 }
@@ -85,6 +90,9 @@ void recorder_destroy(struct recorder *recorder)
     process_notes_deinit(&recorder->previous_notes);
     vec_deinit(&recorder->metrics);
     vec_deinit(&recorder->arcs);
+    map_deinit(&recorder->arc_ends);
+    map_deinit(&recorder->site_by_key);
+    vec_deinit(&recorder->sites);
     profile_destroy(recorder->profile);
     free(recorder);
 }
@@ -167,15 +175,32 @@ static void mark_wait(struct recorder *recorder, enum raw_wait wait, struct samp
         stack_builder_named_frame(&recorder->stacks.builder, sample->stack, reasons[wait].frame);
 }
 
-static void add_sample(struct recorder *recorder, const struct raw_event *event)
+/** The stack, thread and labels of a sample. A known site's process may be long gone. */
+static struct sample place_sample(struct recorder *recorder, const struct raw_event *event)
 {
     const struct raw_sample *raw = &event->sample;
+    const uint64_t *site =
+        raw->key_is_site ? map_find(&recorder->site_by_key, raw->stack_key) : NULL;
+    if (site)
+        return recorder->sites.items[*site];
     struct task *task = tasks_thread(&recorder->tasks, event->pid, event->tid);
     struct sample sample = {.stack = sample_stacks_resolve(&recorder->stacks, task, event),
                             .labels = task->labels};
+    if (raw->value_count || raw->key_is_site)
+        sample.thread = thread_of(recorder, task);
+    if (raw->key_is_site) {
+        *map_slot(&recorder->site_by_key, raw->stack_key) = recorder->sites.count;
+        VEC_PUSH(&recorder->sites, sample);
+    }
+    return sample;
+}
+
+static void add_sample(struct recorder *recorder, const struct raw_event *event)
+{
+    const struct raw_sample *raw = &event->sample;
+    struct sample sample = place_sample(recorder, event);
     if (!raw->value_count)
         return;
-    sample.thread = thread_of(recorder, task);
     sample.time_ns = profile_time(recorder, event->time_ns);
     if (raw->wait != RAW_WAIT_NONE) {
         mark_wait(recorder, raw->wait, &sample);
@@ -195,8 +220,12 @@ static struct task *thread_of_event(struct recorder *recorder, const struct raw_
     return tasks_thread(&recorder->tasks, event->pid, event->tid ? event->tid : event->pid);
 }
 
-static void add_arc(struct recorder *recorder, const struct raw_event *event)
+static struct pending_arc place_arc(struct recorder *recorder, const struct raw_event *event)
 {
+    const uint64_t *ends = map_find(&recorder->arc_ends, event->arc.key);
+    if (ends)
+        return (struct pending_arc){(location_id)(*ends >> 32), (location_id)*ends,
+                                    event->arc.count};
     struct process *process = thread_of_event(recorder, event)->process;
     tasks_complete_mappings(&recorder->tasks, process, event->time_ns);
     struct stack_builder *builder = &recorder->stacks.builder;
@@ -204,7 +233,16 @@ static void add_arc(struct recorder *recorder, const struct raw_event *event)
     if (address_space_find(&process->space, event->arc.caller_pc))
         arc.caller = stack_builder_runtime_location(builder, &process->space, event->arc.caller_pc);
     arc.callee = stack_builder_runtime_location(builder, &process->space, event->arc.callee_pc);
-    VEC_PUSH(&recorder->arcs, arc);
+    if (event->arc.key)
+        *map_slot(&recorder->arc_ends, event->arc.key) = pair_key(arc.caller, arc.callee);
+    return arc;
+}
+
+static void add_arc(struct recorder *recorder, const struct raw_event *event)
+{
+    struct pending_arc arc = place_arc(recorder, event);
+    if (arc.count)
+        VEC_PUSH(&recorder->arcs, arc);
 }
 
 static void add_gauge(struct recorder *recorder, const struct raw_event *event)
@@ -301,7 +339,8 @@ static void settle_arcs(struct recorder *recorder)
         if (!innermost_frame(profile, arc->callee) ||
             (arc->caller && !innermost_frame(profile, arc->caller)))
             profile_name_the_rest(profile);
-        frame_id callee = innermost_frame(profile, arc->callee);
+        // The address is at the function's entry, where code inlined into it may begin too.
+        frame_id callee = profile_location_frames(profile, arc->callee)[0];
         VEC_PUSH(&profile->arcs, (struct arc){.caller = innermost_frame(profile, arc->caller),
                                               .callee = profile->frames.items[callee].function,
                                               .calls = arc->count});

@@ -92,6 +92,8 @@ static stack_id known_or_truncated(struct sample_stacks *stacks, stack_id known)
 
 static bool measures_time(const struct raw_sample *sample)
 {
+    if (sample->key_is_site)
+        return false;
     return !sample->value_count || sample->values[0].metric->unit == RAW_UNIT_NANOSECONDS;
 }
 
@@ -131,7 +133,7 @@ stack_id sample_stacks_resolve(struct sample_stacks *stacks, struct task *task,
             task->last_user_stack = stack;
     }
     stack = add_kernel_frames(stacks, stack, sample);
-    if (sample->stack_key)
+    if (sample->stack_key && !sample->key_is_site)
         *map_slot(&stacks->known, key) = stack;
     return stack;
 }

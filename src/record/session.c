@@ -1,5 +1,6 @@
 #include "record/session.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -44,6 +45,13 @@ struct session {
 static const struct source *engine_source(const struct session *session)
 {
     return capture_sources(session->attached.capture)->items[0];
+}
+
+/** The rate that was asked for, unless the engine cannot reach it. */
+static uint32_t true_frequency_hz(const struct session *session)
+{
+    return MIN(session->options.capture.frequency_hz,
+               engine_source(session)->tick_hz ?: UINT32_MAX);
 }
 
 static void list_metrics(struct session *session)
@@ -272,8 +280,8 @@ static struct coverage measure_coverage(struct session *session)
         charged.system_ns = (uint64_t)((double)charged.system_ns * share);
     }
     return (struct coverage){session_engine(session), engine_source(session)->user_only,
-                             NS_PER_SECOND / session->options.capture.frequency_hz,
-                             filter->passed_ns, charged};
+                             NS_PER_SECOND / true_frequency_hz(session), filter->passed_ns,
+                             charged};
 }
 
 static bool samples_cpu_time(const struct session *session)
@@ -291,8 +299,12 @@ static void state_facts(const struct session *session, struct profile *profile)
     profile->duration_ns = MAX(profile->duration_ns, end_ns - MIN(end_ns, session->began_ns));
     profile_set_fact(profile, FACT_COMMAND, session->description);
     profile_set_fact(profile, FACT_ENGINE, session_engine(session));
-    CLEANUP(free_p) char *frequency = xasprintf("%u", session->options.capture.frequency_hz);
+    CLEANUP(free_p) char *frequency = xasprintf("%u", true_frequency_hz(session));
     profile_set_fact(profile, FACT_FREQUENCY, frequency);
+    const struct capture_options *capture = &session->options.capture;
+    CLEANUP(free_p) char *interval = xasprintf("%" PRIu64, capture->heap_interval_bytes);
+    if (capture->heap && capture->heap_interval_bytes)
+        profile_set_fact(profile, FACT_HEAP_INTERVAL, interval);
     struct utsname machine;
     if (uname(&machine) == 0) {
         profile_set_fact(profile, FACT_HOST, machine.nodename);

@@ -167,7 +167,8 @@ static struct site *find_site(struct heap_ledger *ledger, const struct heap_allo
                    .stop = allocation->is_whole ? UNWIND_REACHED_ROOT : UNWIND_NO_RULE,
                    .user_pcs = ledger->frames.items + stack->first_frame,
                    .user_pc_count = stack->frame_count,
-                   .stack_key = *ledger->last_key},
+                   .stack_key = *ledger->last_key,
+                   .key_is_site = true},
     };
     event_emit(sink, &definition);
     return &VEC_LAST(&ledger->sites);
@@ -294,11 +295,12 @@ void heap_ledger_clear(struct heap_ledger *ledger, uint64_t time_ns, const struc
 static struct raw_event event_at_site(const struct heap_ledger *ledger, const struct site *site,
                                       uint64_t time_ns)
 {
-    return (struct raw_event){.kind = RAW_SAMPLE,
-                              .pid = ledger->pid,
-                              .tid = site->tid,
-                              .time_ns = time_ns,
-                              .sample = {.stack_kind = RAW_STACK_KNOWN, .stack_key = site->key}};
+    return (struct raw_event){
+        .kind = RAW_SAMPLE,
+        .pid = ledger->pid,
+        .tid = site->tid,
+        .time_ns = time_ns,
+        .sample = {.stack_kind = RAW_STACK_KNOWN, .stack_key = site->key, .key_is_site = true}};
 }
 
 static void add_value(struct raw_event *event, const struct raw_metric *metric,

@@ -14,6 +14,7 @@
 #include "capture/runtime/listener.h"
 #include "capture/runtime/preload.h"
 #include "capture/runtime/program_kind.h"
+#include "channel/tick.h"
 
 // Writers make no system call, so the rings are polled: more often the faster they fill.
 #define SHORTEST_POLL_NS NS_PER_MS
@@ -322,7 +323,9 @@ static struct error *create(const struct capture_options *options, uint32_t feat
 
 struct error *timer_engine_create(const struct capture_options *options, struct source **out)
 {
-    return create(options, CHANNEL_FEATURE_TIMER, true, out);
+    TRY(create(options, CHANNEL_FEATURE_TIMER, true, out));
+    (*out)->tick_hz = (uint32_t)((NS_PER_SECOND + channel_tick_ns() / 2) / channel_tick_ns());
+    return NULL;
 }
 
 struct error *runtime_source_create(const struct capture_options *options, struct source **out)

@@ -1,5 +1,6 @@
 #include "runtime/timer/sampler.h"
 
+#include "channel/tick.h"
 #include "runtime/system.h"
 #include "runtime/timer/signal.h"
 #include "runtime/timer/thread_timer.h"
@@ -144,7 +145,7 @@ static void start(uint64_t frequency_hz)
 {
     if (is_started || pthread_key_create(&thread_end_key, on_thread_end) != 0)
         return;
-    tick_ns = thread_timer_tick_ns();
+    tick_ns = channel_tick_ns();
     period_ns = NS_PER_SECOND / (frequency_hz ? frequency_hz : 1);
     if (period_ns < tick_ns)
         period_ns = tick_ns;

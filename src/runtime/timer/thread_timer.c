@@ -18,7 +18,6 @@ enum cpu_clock {
 
 enum {
     INTERVAL_NS = 1000,
-    COMMON_TICK_NS = 4000000,
     LISTING_BYTES = 2048
 };
 
@@ -65,14 +64,6 @@ void thread_timer_delete(int timer)
 {
     if (timer >= 0)
         SYSTEM_CALL(SYS_timer_delete, timer);
-}
-
-uint64_t thread_timer_tick_ns(void)
-{
-    struct timespec resolution = {0};
-    SYSTEM_CALL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
-    // Emulated kernels claim a fine resolution for every clock.
-    return resolution.tv_nsec > INTERVAL_NS ? (uint64_t)resolution.tv_nsec : COMMON_TICK_NS;
 }
 
 bool thread_timer_clock(uint64_t *time_ns)

@@ -54,8 +54,8 @@ static const char *owner_of(void *block)
 {
     using Size = size_t (*)(void *);
     using Control = int (*)(const char *, void *, size_t *, void *, size_t);
-    if (auto owns = reinterpret_cast<int (*)(void *)>(
-            dlsym(RTLD_DEFAULT, "MallocExtension_GetOwnership")))
+    if (auto owns =
+            reinterpret_cast<int (*)(void *)>(dlsym(RTLD_DEFAULT, "MallocExtension_GetOwnership")))
         return owns(block) == 1 ? "tcmalloc" : "another";
     if (auto control = reinterpret_cast<Control>(dlsym(RTLD_DEFAULT, "mallctl"))) {
         uint64_t allocated = 0;

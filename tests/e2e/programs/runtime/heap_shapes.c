@@ -19,10 +19,10 @@
 
 static void *volatile kept;
 
-#define LEAK_WITH(name, call)               \
+#define LEAK_WITH(name, call)              \
     NOINLINE static void leak_##name(void) \
-    {                                       \
-        kept = (call);                      \
+    {                                      \
+        kept = (call);                     \
     }
 
 LEAK_WITH(malloc, malloc(1001))
@@ -72,12 +72,12 @@ static void family(void)
     churn(1000, 50);
 }
 
-#define FILL_WITH(name)                                             \
+#define FILL_WITH(name)                                              \
     NOINLINE static void name(void **blocks, int count, size_t size) \
-    {                                                               \
-        for (int i = 0; i < count; i++)                             \
-            blocks[i] = malloc(size);                               \
-        __asm__ volatile("# " #name);                               \
+    {                                                                \
+        for (int i = 0; i < count; i++)                              \
+            blocks[i] = malloc(size);                                \
+        __asm__ volatile("# " #name);                                \
     }
 
 FILL_WITH(before_peak)

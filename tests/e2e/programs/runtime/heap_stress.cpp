@@ -21,8 +21,14 @@ static void allocate_and_free(size_t size)
 }
 
 struct AllocatesAtBothEnds {
-    AllocatesAtBothEnds() { allocate_and_free(300000); }
-    ~AllocatesAtBothEnds() { allocate_and_free(300000); }
+    AllocatesAtBothEnds()
+    {
+        allocate_and_free(300000);
+    }
+    ~AllocatesAtBothEnds()
+    {
+        allocate_and_free(300000);
+    }
 };
 
 static AllocatesAtBothEnds in_the_process;
