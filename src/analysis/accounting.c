@@ -1,5 +1,7 @@
 #include "analysis/accounting.h"
 
+#include <math.h>
+
 #include "analysis/module_list.h"
 #include "base/text.h"
 #include "profile/facts.h"
@@ -44,14 +46,20 @@ const char *accounting_cut_cause(const struct profile *profile, const struct cou
 static void warn_of_few_samples(const struct analysis *analysis, warning_vec *warnings)
 {
     const struct population *population = &analysis->population;
-    if (population->exact || population->samples == 0 || population->samples >= ENOUGH_SAMPLES)
+    if (population->exact || population->total == 0 ||
+        round(population->effective) >= ENOUGH_SAMPLES)
         return;
-    bool heap = text_equal(analysis->metric.unit, UNIT_BYTES) ||
-                text_equal(analysis->metric.name, METRIC_ALLOCATIONS);
-    VEC_PUSH(warnings,
-             xasprintf("Too few samples (%s) to trust small differences. Record for longer, or %s.",
-                       format_count(population->samples).text,
-                       heap ? "with --heap=all" : "with a higher rate, such as -F 9999"));
+    const char *remedy = "Record for longer, or with a higher rate, such as -F 9999";
+    if (text_equal(analysis->metric.unit, UNIT_BYTES) ||
+        text_equal(analysis->metric.name, METRIC_ALLOCATIONS))
+        remedy = "Record with --heap=all for exact figures";
+    CLEANUP(buffer_deinit) struct buffer count = {0};
+    buffer_append_text(&count, format_count(population->samples).text);
+    if (population->samples >= ENOUGH_SAMPLES)
+        buffer_printf(&count, ", of such unequal weights that they count as %.0f",
+                      population->effective);
+    VEC_PUSH(warnings, xasprintf("Too few samples (%s) to trust small differences. %s.",
+                                 buffer_text(&count), remedy));
 }
 
 static void warn_of_cut_stacks(const struct analysis *analysis, warning_vec *warnings)

@@ -1,6 +1,41 @@
 #include "analysis/analysis.h"
 
+#include "analysis/cycles.h"
 #include "base/buffer.h"
+
+static bool measures_metric(const struct analysis *analysis, const struct arc *arc)
+{
+    return arc->cost && arc->metric == analysis->metric.first && !analysis->metric.counts;
+}
+
+bool analysis_arc_is_exact(const struct analysis *analysis, const struct arc *arc)
+{
+    function_id caller = analysis->function_of_frame.items[arc->caller];
+    uint32_t cycle = analysis->cycles.items[caller];
+    return analysis->arcs_have_costs && measures_metric(analysis, arc) && caller &&
+           caller != arc->callee && (!cycle || cycle != analysis->cycles.items[arc->callee]);
+}
+
+// No graph tells how long a member of a cycle was on the stack, so those keep their estimates.
+static void take_totals_from_arcs(struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    VEC_EACH (arc, &profile->arcs)
+        analysis->arcs_have_costs |= measures_metric(analysis, arc);
+    if (!analysis->arcs_have_costs)
+        return;
+    CLEANUP(free_p) uint64_t *below = xcalloc(profile->functions.count, sizeof *below);
+    VEC_EACH (arc, &profile->arcs) {
+        if (analysis_arc_is_exact(analysis, arc))
+            below[analysis->function_of_frame.items[arc->caller]] += arc->cost;
+    }
+    for (function_id function = 1; function < profile->functions.count; function++) {
+        struct cost *cost = &analysis->functions.items[function];
+        uint64_t known = MIN(cost->self + below[function], analysis->population.total);
+        bool estimate_stands = analysis->cycles.items[function] || !below[function];
+        cost->total = estimate_stands ? MAX(cost->total, known) : known;
+    }
+}
 
 struct analysis *analysis_create(const struct profile *profile, const struct metric_view *metric,
                                  bool full_names)
@@ -22,6 +57,11 @@ struct analysis *analysis_create(const struct profile *profile, const struct met
     VEC_RESIZE(&analysis->calls, profile->functions.count);
     VEC_EACH (arc, &profile->arcs)
         analysis->calls.items[arc->callee] += arc->calls;
+    if (profile->stacks_estimated) {
+        cycles_find(profile, &analysis->cycles);
+        take_totals_from_arcs(analysis);
+    }
+    VEC_RESIZE(&analysis->cycles, profile->functions.count);
     return analysis;
 }
 
@@ -34,6 +74,7 @@ void analysis_destroy(struct analysis *analysis)
     vec_deinit(&analysis->function_of_frame);
     vec_deinit(&analysis->functions);
     vec_deinit(&analysis->calls);
+    vec_deinit(&analysis->cycles);
     free(analysis);
 }
 
@@ -83,6 +124,10 @@ struct error *analysis_expect_samples(const struct analysis *analysis)
 {
     if (analysis->population.total > 0)
         return NULL;
+    if (analysis_is_filtered(analysis))
+        return error_hint(error_new(ERROR_NOT_FOUND, "no samples of '%s' pass the filters",
+                                    analysis->metric.name),
+                          "`sonde info` shows the profile's duration, threads and labels");
     CLEANUP(vec_deinit) metric_view_vec views = {0};
     CLEANUP(buffer_deinit) struct buffer others = {0};
     profile_metric_views(analysis->profile, &views);
@@ -93,7 +138,7 @@ struct error *analysis_expect_samples(const struct analysis *analysis)
     struct error *err = error_new(
         ERROR_NOT_FOUND, "the profile is empty: it has no samples of '%s'", analysis->metric.name);
     if (others.size)
-        return error_hint(err, "These metrics have samples: %s.", buffer_text(&others));
-    return error_hint(err, "Drop any filters, or record for longer or with a higher -F. For a "
-                           "program that mostly waits, record with --wall.");
+        return error_hint(err, "choose with --metric one that has some: %s", buffer_text(&others));
+    return error_hint(err, "record for longer or with a higher -F; for a program that mostly "
+                           "waits, record with --wall");
 }

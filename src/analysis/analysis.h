@@ -16,6 +16,8 @@ struct analysis {
     u32_vec function_of_frame; // for regrouping `frames`
     cost_vec functions;        // by function_id
     u64_vec calls;             // by function_id; 0 if not known
+    u32_vec cycles;            // by function_id; only a call graph with no stacks has any
+    bool arcs_have_costs;      // such a graph's own costs stand, in place of the stacks' estimates
 };
 
 /** `profile` is borrowed, and must not change meanwhile. */
@@ -39,6 +41,9 @@ static inline function_id analysis_node_function(const struct analysis *analysis
 {
     return analysis->function_of_frame.items[analysis->frames.nodes.items[node].key];
 }
+
+/** Whether an arc's cost is exact and counts nothing twice, as one within a cycle would. */
+bool analysis_arc_is_exact(const struct analysis *analysis, const struct arc *arc);
 
 /** The path of a function's module, or "". */
 const char *analysis_module(const struct analysis *analysis, function_id function);

@@ -51,13 +51,19 @@ void call_edges_find(const struct analysis *analysis, call_edge_vec *edges)
 {
     CLEANUP(map_deinit) struct map numbers = {0};
     add_sampled_edges(analysis, edges, &numbers);
+    CLEANUP(map_deinit) struct map exact_costs = {0};
     VEC_EACH (arc, &analysis->profile->arcs) {
-        if (!arc->caller || !arc->calls)
+        bool exact = analysis_arc_is_exact(analysis, arc);
+        if (!arc->caller || !(arc->calls || exact))
             continue;
         struct call_edge edge = {.caller = analysis->function_of_frame.items[arc->caller],
                                  .callee = arc->callee};
         uint32_t number = edge_number(edges, &numbers, edge);
         edges->items[number - 1].calls += arc->calls;
+        if (exact)
+            *map_slot(&exact_costs, number) += arc->cost;
     }
+    VEC_EACH (cost, &exact_costs.entries)
+        edges->items[cost->key - 1].cost = MIN(cost->value, analysis->population.total);
     call_edges_sort(edges);
 }

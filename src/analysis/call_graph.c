@@ -75,6 +75,12 @@ static int costliest_first(const void *left, const void *right)
                                         : COMPARE(a->function, b->function);
 }
 
+// A part of the graph can only be cut from stacks; the whole may have exact costs from arcs.
+static bool shows_whole(const struct graph_limits *limits)
+{
+    return !limits->root && !limits->leaf && !limits->depth;
+}
+
 static void choose_nodes(struct builder *builder)
 {
     struct call_graph *graph = builder->graph;
@@ -83,6 +89,8 @@ static void choose_nodes(struct builder *builder)
     size_t seen = 0;
     for (function_id function = 1; function < costs.count; function++) {
         struct cost cost = costs.items[function];
+        if (cost.total && shows_whole(builder->limits))
+            cost = builder->analysis->functions.items[function];
         seen += cost.total > 0;
         if (cost.total > 0 && population_fraction(&builder->analysis->population, cost.total) >=
                                   builder->limits->node_share)
@@ -174,7 +182,7 @@ static void choose_edges(struct builder *builder)
         VEC_PUSH(&graph->nodes, (struct graph_node){.function = PRUNED_ROOTS});
 }
 
-static void describe_direct_edges(const struct analysis *analysis, call_edge_vec *edges)
+static void describe_direct_edges(const struct analysis *analysis, bool whole, call_edge_vec *edges)
 {
     CLEANUP(map_deinit) struct map positions = {0};
     for (size_t i = 0; i < edges->count; i++) {
@@ -186,6 +194,8 @@ static void describe_direct_edges(const struct analysis *analysis, call_edge_vec
     VEC_EACH (edge, &known) {
         const uint64_t *position = map_find(&positions, pair_key(edge->caller, edge->callee));
         if (position) {
+            if (whole)
+                edges->items[*position].cost = edge->cost;
             edges->items[*position].calls = edge->calls;
             edges->items[*position].inlined = edge->inlined;
         }
@@ -203,7 +213,7 @@ struct error *call_graph_build(const struct analysis *analysis, const struct gra
     choose_part(&builder);
     choose_nodes(&builder);
     choose_edges(&builder);
-    describe_direct_edges(analysis, &graph->edges);
+    describe_direct_edges(analysis, shows_whole(limits), &graph->edges);
     call_tree_deinit(&builder.chosen);
     return NULL;
 }

@@ -1,9 +1,12 @@
 #include "analysis/cost_table.h"
 
+#include "analysis/contents.h"
 #include "base/text.h"
+#include "profile/facts.h"
 
 #define UNKNOWN "[unknown]"
 #define NO_LABEL "[none]"
+#define RUNNING "[running]"
 
 static int compare_places(const struct cost_row *a, const struct cost_row *b)
 {
@@ -50,6 +53,7 @@ struct cost_row cost_row_of_function(const struct analysis *analysis, function_i
         .file = profile_text(analysis->profile, function->file),
         .line = function->line,
         .function = id,
+        .key = id,
         .cost = analysis->functions.items[id],
         .calls = analysis->calls.items[id],
     };
@@ -65,23 +69,28 @@ void cost_table_of_functions(const struct analysis *analysis, enum cost_order or
     cost_table_sort(table, order);
 }
 
-static void add_lines(const struct analysis *analysis, cost_table *table)
+struct cost_row cost_row_of_line(const struct analysis *analysis, frame_id line, struct cost cost)
 {
     const struct profile *profile = analysis->profile;
+    const struct frame *frame = &profile->frames.items[line];
+    struct cost_row row = cost_row_of_function(analysis, frame->function);
+    row.file = profile_text(profile, frame->file);
+    row.line = frame->line;
+    row.source = profile_source_line(profile, frame->file, frame->line);
+    row.cost = cost;
+    row.calls = 0;
+    row.key = line;
+    return row;
+}
+
+static void add_lines(const struct analysis *analysis, cost_table *table)
+{
     CLEANUP(free_p) frame_id *lines = analysis_line_of_frame(analysis);
     CLEANUP(vec_deinit) cost_vec costs = {0};
     call_tree_costs_by_key(&analysis->frames, lines, &costs);
     for (frame_id id = 1; id < costs.count; id++) {
-        if (!costs.items[id].total)
-            continue;
-        const struct frame *frame = &profile->frames.items[id];
-        struct cost_row row = cost_row_of_function(analysis, frame->function);
-        row.file = profile_text(profile, frame->file);
-        row.line = frame->line;
-        row.source = profile_source_line(profile, frame->file, frame->line);
-        row.cost = costs.items[id];
-        row.calls = 0;
-        VEC_PUSH(table, row);
+        if (costs.items[id].total)
+            VEC_PUSH(table, cost_row_of_line(analysis, id, costs.items[id]));
     }
 }
 
@@ -107,6 +116,7 @@ static void add_paths(const struct analysis *analysis, enum grouping by, cost_ta
         const char *path = profile_text(profile, id);
         struct cost_row row = named_row(by == BY_MODULE ? path_basename(path) : path);
         *(by == BY_MODULE ? &row.module : &row.file) = path;
+        row.key = id;
         row.cost = costs.items[id];
         VEC_PUSH(table, row);
     }
@@ -118,6 +128,7 @@ static struct cost_row *row_for(cost_table *table, struct map *positions, uint64
     uint64_t *position = map_slot(positions, key);
     if (!*position) {
         VEC_PUSH(table, named_row(""));
+        VEC_LAST(table).key = key;
         *position = table->count;
     }
     return &table->items[*position - 1];
@@ -156,19 +167,17 @@ static void add_threads(const struct analysis *analysis, enum grouping by, cost_
 
 static struct error *expect_label(const struct profile *profile, const char *key)
 {
-    CLEANUP(map_deinit) struct map listed = {0};
+    CLEANUP(contents_deinit) struct contents contents = contents_of(profile);
     CLEANUP(buffer_deinit) struct buffer keys = {0};
-    VEC_EACH (label, &profile->labels) {
-        const char *name = profile_text(profile, label->key);
-        if (label->key && text_equal(name, key))
+    VEC_EACH (name, &contents.label_keys) {
+        if (text_equal(*name, key))
             return NULL;
-        if (label->key && (*map_slot(&listed, label->key))++ == 0)
-            buffer_printf(&keys, "%s%s", keys.size ? ", " : "", name);
+        buffer_printf(&keys, "%s%s", keys.size ? ", " : "", *name);
     }
     struct error *err = error_new(ERROR_NOT_FOUND, "no sample has the label '%s'", key);
     if (keys.size == 0)
-        return error_hint(err, "This profile has no labels. A program sets them with <sonde.h>.");
-    return error_hint(err, "The labels are: %s.", buffer_text(&keys));
+        return error_hint(err, "this profile has no labels; a program sets them with <sonde.h>");
+    return error_hint(err, "the labels are: %s", buffer_text(&keys));
 }
 
 static struct error *add_labels(const struct analysis *analysis, const char *key, cost_table *table)
@@ -179,13 +188,17 @@ static struct error *add_labels(const struct analysis *analysis, const char *key
     VEC_EACH (sample, &profile->samples)
         costs[sample->labels] += metric_view_value(&analysis->metric, sample);
 
+    const char *unlabelled =
+        text_equal(key, LABEL_WAIT_REASON) && text_equal(analysis->metric.name, METRIC_WALL)
+            ? RUNNING
+            : NO_LABEL;
     CLEANUP(map_deinit) struct map positions = {0};
     for (labels_id labels = 0; labels < profile->labels.count; labels++) {
         if (!costs[labels])
             continue;
         string_id value = profile_label_value(profile, labels, key);
         struct cost_row *row = row_for(table, &positions, value);
-        row->name = value ? profile_text(profile, value) : NO_LABEL;
+        row->name = value ? profile_text(profile, value) : unlabelled;
         charge(row, costs[labels]);
     }
     return NULL;

@@ -36,6 +36,9 @@ struct cost_row {
     uint32_t tid;
     struct cost cost;
     uint64_t calls;
+    uint64_t key;            // tells the rows of one grouping apart
+    uint64_t waiting;        // the part of the total that is off the CPU; see analysis/waits.h
+    const char *wait_reason; // of most of that part, or NULL
 };
 
 typedef VEC(struct cost_row) cost_table;
@@ -49,4 +52,5 @@ void cost_table_of_functions(const struct analysis *analysis, enum cost_order or
                              cost_table *table);
 
 struct cost_row cost_row_of_function(const struct analysis *analysis, function_id function);
+struct cost_row cost_row_of_line(const struct analysis *analysis, frame_id line, struct cost cost);
 void cost_table_sort(cost_table *table, enum cost_order order);

@@ -73,7 +73,7 @@ static struct error *suggest_names(struct error *err, const struct analysis *ana
         if (listed < NAMES_SUGGESTED && strlen(name) <= MAX_SUGGESTION_BYTES)
             buffer_printf(&list, "%s%s", listed++ ? ", " : "", name);
     }
-    return error_hint(err, "The costliest functions are: %s. `sonde report -n 0` lists them all.",
+    return error_hint(err, "the costliest functions are %s; `sonde report -n 0` lists them all",
                       buffer_text(&list));
 }
 

@@ -9,6 +9,7 @@ sources += files(
   'comparison.c',
   'contents.c',
   'cost_table.c',
+  'cycles.c',
   'function_search.c',
   'hotspots.c',
   'interval.c',
@@ -17,4 +18,5 @@ sources += files(
   'own_code.c',
   'population.c',
   'short_name.c',
+  'waits.c',
 )

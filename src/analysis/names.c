@@ -84,5 +84,5 @@ bool name_is_offset(const char *name)
 bool name_is_placeholder(const char *name)
 {
     return text_equal(name, FRAME_TRUNCATED) || text_equal(name, FRAME_NO_USER_STACK) ||
-           text_equal(name, FRAME_UNKNOWN_CALLER);
+           text_equal(name, FRAME_UNKNOWN_CALLER) || text_starts_with(name, "[wait: ");
 }

@@ -6,21 +6,25 @@
 #include "base/text.h"
 #include "profile/facts.h"
 
-// A long wait is timed, not sampled, so it is no less sure than the samples that would fill it.
-static double wait_grain_ns(const struct profile *profile)
+static double numeric_fact(const struct profile *profile, const char *key)
 {
-    const char *frequency = profile_fact(profile, FACT_FREQUENCY);
-    uint64_t hertz = 0;
-    if (frequency && parse_u64(frequency, &hertz) && hertz > 0)
-        return (double)NS_PER_SECOND / (double)hertz;
-    return INFINITY;
+    uint64_t value = 0;
+    parse_u64(profile_fact(profile, key) ?: "", &value);
+    return (double)value;
 }
 
-// The most that one observation of a stored metric leaves to chance.
-static double grain_of(const struct profile *profile, metric_id metric)
+// The most that one observation of a stored metric leaves to chance. A long wait is timed and a
+// large block is sure to be seen, so each is no less sure than the samples that would fill it.
+static double grain_of(const struct profile *profile, metric_id id)
 {
-    const char *name = profile_text(profile, profile->metrics.items[metric].name);
-    return text_equal(name, METRIC_OFF_CPU) ? wait_grain_ns(profile) : INFINITY;
+    const struct metric *metric = &profile->metrics.items[id];
+    double hertz = numeric_fact(profile, FACT_FREQUENCY);
+    double heap_interval = numeric_fact(profile, FACT_HEAP_INTERVAL);
+    if (hertz > 0 && text_equal(profile_text(profile, metric->name), METRIC_OFF_CPU))
+        return (double)NS_PER_SECOND / hertz;
+    if (heap_interval > 0 && text_equal(profile_text(profile, metric->unit), UNIT_BYTES))
+        return heap_interval;
+    return INFINITY;
 }
 
 struct population population_of(const struct profile *profile, const struct metric_view *metric)

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/pager.h"
+#include "report/source_file.h"
 
 #define DEFAULT_TREE_SHARE 0.005
 
@@ -51,6 +52,7 @@ static struct error *parse_request(const struct args *args, struct report_reques
     if (views > 1)
         return error_new(ERROR_USAGE, "choose one of --tree, --callers and --by");
     request->where_to_look = views == 0 && !args_has(args, "by") && !args_has(args, "sort");
+    request->other_heap_metrics = request->where_to_look && !args_has(args, "metric");
 
     const char *order = args_text(args, "sort", request->table.by == BY_LINE ? "total" : "self");
     request->table.order = text_equal(order, "total") ? ORDER_BY_TOTAL : ORDER_BY_SELF;
@@ -66,8 +68,9 @@ static struct error *run(struct args *args)
     TRY(parse_request(args, &request));
     CLEANUP(input_deinit) struct input input = {0};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
-    CLEANUP(analysis_destroy_p)
-    struct analysis *analysis = analysis_create(input.profile, &input.metric, input.full_names);
+    if (request.where_to_look || request.table.by == BY_LINE)
+        source_files_fill_in(input.profile, &input.source_dirs);
+    CLEANUP(analysis_destroy_p) struct analysis *analysis = input_analyse(&input);
     if (args_has(args, "json"))
         return report_write_json(analysis, &request, stdout);
 

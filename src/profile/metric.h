@@ -15,6 +15,7 @@
 #define METRIC_ALLOCATIONS "allocations"
 #define METRIC_PEAK "peak"
 #define METRIC_LEAKED "leaked"
+#define METRIC_CHURN "churn"
 
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_BYTES "bytes"

@@ -27,11 +27,21 @@ struct cost_columns cost_columns_for(const struct analysis *analysis, enum group
         [COST_SPEEDUP_BOUNDS] = {"95% interval", COLUMN_NUMBER, 1},
         [COST_CALLS] = {"Calls", COLUMN_NUMBER, 9},
         [COST_PER_CALL] = {"Per call", COLUMN_NUMBER, 8},
+        [COST_WAITING] = {"Waiting", COLUMN_WORD, 10},
+        [COST_CYCLE] = {"Cycle", COLUMN_NUMBER, 11},
         [COST_ID] = {by == BY_THREAD ? "TID" : "PID", COLUMN_NUMBER},
         [COST_NAME] = {names[by], COLUMN_NAME},
         [COST_PLACE] = {by == BY_LINE ? "Function" : "Where", COLUMN_NAME, by == BY_LINE ? 6 : 3},
         [COST_SOURCE] = {"Source", COLUMN_TEXT, 2},
     }};
+}
+
+static struct short_text format_waiting(const struct cost_row *row)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%3.0f%% %.16s",
+             100 * (double)row->waiting / (double)row->cost.total, row->wait_reason);
+    return result;
 }
 
 void cost_columns_add(struct table *table, const struct analysis *analysis,
@@ -46,14 +56,20 @@ void cost_columns_add(struct table *table, const struct analysis *analysis,
     table_set(table, COST_TOTAL, tint_of_share(total.value), format_percent(total.value).text);
     table_set(table, COST_BOUNDS, TINT_FAINT, format_share_bounds(total).text);
     table_set(table, COST_AMOUNT, TINT_NONE, format_cost(metric, row->cost.total).text);
-    if (metric_has_speedup(metric)) {
+    if (metric_has_speedup(metric) && row->cost.total) {
         table_set(table, COST_SPEEDUP, TINT_NONE, format_speedup(total.value).text);
         table_set(table, COST_SPEEDUP_BOUNDS, TINT_FAINT, format_speedup_bounds(total).text);
     }
-    if (row->calls) {
+    if (row->calls)
         table_set(table, COST_CALLS, TINT_NONE, format_count(row->calls).text);
+    if (row->calls && row->cost.total && !analysis_is_filtered(analysis))
         table_set(table, COST_PER_CALL, TINT_NONE,
                   format_cost_per_call(metric, row->cost.total, row->calls).text);
+    if (row->waiting)
+        table_set(table, COST_WAITING, TINT_NONE, format_waiting(row).text);
+    if (analysis->cycles.items[row->function]) {
+        CLEANUP(free_p) char *cycle = xasprintf("%u", analysis->cycles.items[row->function]);
+        table_set(table, COST_CYCLE, TINT_NONE, cycle);
     }
     table_set(table, COST_NAME, TINT_NONE, row->name);
 }

@@ -13,6 +13,8 @@ enum cost_column {
     COST_SPEEDUP_BOUNDS,
     COST_CALLS,
     COST_PER_CALL,
+    COST_WAITING,
+    COST_CYCLE,
     COST_ID,
     COST_NAME,
     COST_PLACE,

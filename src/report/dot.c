@@ -18,7 +18,7 @@
 
 enum {
     MAX_LABEL_COLUMNS = 44,
-    MAX_TITLE_COLUMNS = 80,
+    MAX_TITLE_COLUMNS = 110,
     MAX_TOOLTIP_COLUMNS = 500,
 };
 
@@ -32,10 +32,7 @@ struct writer {
 static void write_escaped(const char *printable, FILE *out)
 {
     for (const char *at = printable; *at; at++) {
-        if (text_starts_with(at, "\xef\xbf\xbe") || text_starts_with(at, "\xef\xbf\xbf")) {
-            fputc('?', out); // it would pass these on to the SVG, where they are forbidden
-            at += 2;
-        } else if (*at == '&') {
+        if (*at == '&') {
             fputs("&amp;", out);
         } else {
             fputs(*at == '"' || *at == '\\' ? "\\" : "", out);
@@ -148,9 +145,8 @@ static void write_preamble(const struct analysis *analysis, const struct call_gr
         write_title_line(command, out);
     CLEANUP(buffer_deinit) struct buffer extent = {0};
     buffer_append_extent(&extent, analysis);
+    buffer_append_brief_caveats(&extent, analysis);
     write_title_line(buffer_text(&extent), out);
-    if (analysis->profile->stacks_estimated)
-        write_title_line("Totals are estimated from a call graph", out);
     if (graph->pruned_nodes > 0)
         fprintf(out, "%s functions pruned; broken lines pass through them\\l",
                 format_count(graph->pruned_nodes).text);

@@ -6,8 +6,6 @@
 #include "report/overview.h"
 #include "report/quantity.h"
 
-#define ESTIMATE_NOTE "; stacks are estimated from a call graph"
-
 enum code_kind {
     CODE_OWN,
     CODE_LIBRARY,
@@ -87,7 +85,7 @@ void flame_svg_write(const struct analysis *analysis, FILE *out)
                                                 {0}};
     CLEANUP(buffer_deinit) struct buffer subtitle = {0};
     buffer_append_extent(&subtitle, analysis);
-    buffer_append_text(&subtitle, analysis->profile->stacks_estimated ? ESTIMATE_NOTE : "");
+    buffer_append_brief_caveats(&subtitle, analysis);
 
     const char *command = profile_fact(analysis->profile, FACT_COMMAND);
     struct flame flame = {.analysis = analysis};

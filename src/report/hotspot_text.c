@@ -1,6 +1,7 @@
 #include "report/hotspot_text.h"
 
 #include "analysis/hotspots.h"
+#include "analysis/waits.h"
 #include "report/fit.h"
 #include "report/quantity.h"
 
@@ -16,6 +17,7 @@ enum {
 struct writer {
     const struct analysis *analysis;
     const struct terminal *terminal;
+    cost_table lines; // for each entry
 };
 
 static void append_name(const struct writer *writer, function_id function, struct buffer *out)
@@ -69,7 +71,8 @@ static void write_source(const struct writer *writer, const struct hotspot *spot
     write_source_line(writer, partner_first ? spot->line : spot->partner, true);
 }
 
-static void write_gain(const struct writer *writer, const struct hotspot *spot)
+static void write_gain(const struct writer *writer, const struct hotspot *spot,
+                       const struct cost_row *line)
 {
     const struct analysis *analysis = writer->analysis;
     struct share share = population_share(&analysis->population, spot->cost);
@@ -83,6 +86,8 @@ static void write_gain(const struct writer *writer, const struct hotspot *spot)
         if (!share.exact)
             buffer_printf(&text, " (%s)", format_speedup_bounds(share).text);
     }
+    if (line->waiting > line->cost.total / 2)
+        buffer_printf(&text, "; mostly waiting (%s)", line->wait_reason);
     terminal_paragraph(writer->terminal, TINT_NONE, INDENT, buffer_text(&text));
 }
 
@@ -122,14 +127,19 @@ void hotspots_write(const struct analysis *analysis, size_t limit, const struct 
     hotspots_find(analysis, limit, &hotspots);
     if (hotspots.count == 0)
         return;
-    const struct writer writer = {analysis, terminal};
+    struct writer writer = {analysis, terminal};
+    VEC_EACH (spot, &hotspots)
+        VEC_PUSH(&writer.lines, cost_row_of_line(analysis, spot->line.frame,
+                                                 (struct cost){.total = spot->line.cost}));
+    waits_describe_rows(analysis, &(struct table_request){BY_LINE}, &writer.lines);
     terminal_line(terminal, TINT_BOLD, "Where to look");
     for (size_t i = 0; i < hotspots.count; i++) {
         terminal_blank_line(terminal);
         write_heading(&writer, i + 1, &hotspots.items[i]);
         write_source(&writer, &hotspots.items[i]);
-        write_gain(&writer, &hotspots.items[i]);
+        write_gain(&writer, &hotspots.items[i], &writer.lines.items[i]);
         write_path(&writer, &hotspots.items[i]);
     }
     terminal_blank_line(terminal);
+    vec_deinit(&writer.lines);
 }

@@ -6,7 +6,6 @@
 #include "analysis/module_list.h"
 #include "base/clock.h"
 #include "profile/facts.h"
-#include "report/fit.h"
 #include "report/info.h"
 #include "report/overview.h"
 #include "report/quantity.h"
@@ -99,8 +98,9 @@ static void write_stacks(const struct profile *profile, const struct accounting 
                     percent_of(sums->kernel_unwound, sums->stacks).text);
 }
 
-static void write_accounting(const struct profile *profile, const struct terminal *terminal)
+static void write_accounting(const struct analysis *analysis, const struct terminal *terminal)
 {
+    const struct profile *profile = analysis->profile;
     struct accounting sums = accounting_of(profile);
     if (sums.stacks)
         write_stacks(profile, &sums, terminal);
@@ -110,7 +110,7 @@ static void write_accounting(const struct profile *profile, const struct termina
         write_entry(terminal, "Lost", "%s samples", format_count(sums.lost_samples).text);
     if (sums.throttled)
         write_entry(terminal, "Throttled", "%s times", format_count(sums.throttled).text);
-    if (sums.charged_cpu_ns)
+    if (sums.charged_cpu_ns && !analysis_is_filtered(analysis))
         write_entry(terminal, "CPU time",
                     "%s sampled, %s of the %s that the kernel charged (%s "
                     "of that in the kernel itself)",
@@ -216,7 +216,7 @@ void info_write_text(const struct analysis *analysis, const struct terminal *ter
 {
     write_origin(analysis->profile, terminal);
     write_contents(analysis->profile, terminal);
-    write_accounting(analysis->profile, terminal);
+    write_accounting(analysis, terminal);
     write_metrics(analysis->profile, terminal);
     write_modules(analysis, terminal);
 

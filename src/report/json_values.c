@@ -103,6 +103,12 @@ json_t *json_row(const struct analysis *analysis, const struct cost_row *row)
         json_object_set_new(object, "tid", json_count(row->tid));
     json_add_cost(object, analysis, row->cost);
     json_object_set_new(object, "calls", json_count_or_null(row->calls));
+    if (row->waiting) {
+        json_object_set_new(object, "waiting", json_count(row->waiting));
+        json_object_set_new(object, "wait_reason", json_text(row->wait_reason));
+    }
+    if (analysis->cycles.items[row->function])
+        json_object_set_new(object, "cycle", json_count(analysis->cycles.items[row->function]));
     return object;
 }
 
@@ -111,6 +117,8 @@ json_t *json_heading(const struct analysis *analysis)
     const struct population *population = &analysis->population;
     json_t *report = json_object();
     json_add_extent(report, analysis);
+    json_object_set_new(report, "unfiltered_total",
+                        json_count(MAX(analysis->unfiltered_total, population->total)));
     json_object_set_new(report, "effective_samples",
                         json_finite(population->exact ? NAN : population->effective));
     json_object_set_new(report, "exact", json_boolean(population->exact));

@@ -10,6 +10,7 @@ sources += files(
   'flame_diff.c',
   'flame_svg.c',
   'graphviz.c',
+  'heap_text.c',
   'hotspot_text.c',
   'html.c',
   'html_columns.c',

@@ -100,9 +100,13 @@ void buffer_append_amount(struct buffer *out, const struct metric_view *metric, 
     static const struct {
         const char *metric, *words;
     } wordings[] = {
-        {METRIC_CPU, "of CPU time"},         {METRIC_WALL, "of wall time"},
-        {METRIC_OFF_CPU, "of off-CPU time"}, {METRIC_PEAK, "held at the peak"},
-        {METRIC_ALLOCATED, "allocated"},     {METRIC_LEAKED, "leaked"},
+        {METRIC_CPU, "of CPU time"},
+        {METRIC_WALL, "of wall time"},
+        {METRIC_OFF_CPU, "of off-CPU time"},
+        {METRIC_PEAK, "held at the peak"},
+        {METRIC_ALLOCATED, "allocated"},
+        {METRIC_LEAKED, "still held at exit"},
+        {METRIC_CHURN, "in short-lived blocks"},
     };
     buffer_printf(out, "%s ", format_cost(metric, cost).text);
     if (text_equal(metric->unit, UNIT_COUNT)) {

@@ -22,7 +22,7 @@ struct short_text format_cost_per_call(const struct metric_view *metric, uint64_
 /** False for bytes and allocations, where removing a share promises no speed-up. */
 bool metric_has_speedup(const struct metric_view *metric);
 
-/** Appends the cost with what it measures: "1.25 s of CPU time", "3.50 MiB leaked". */
+/** Appends the cost with what it measures: "1.25 s of CPU time", "3.50 MiB allocated". */
 void buffer_append_amount(struct buffer *out, const struct metric_view *metric, uint64_t cost);
 
 /** A cost that may be a fraction, as the mean of several runs is. */

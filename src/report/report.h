@@ -11,18 +11,13 @@ enum {
 
 struct report_request {
     struct table_request table;
-    bool where_to_look;  // before the table
-    bool tree;           // in place of the table
-    const char *callers; // a pattern: their callers and callees, in place of the table
-    size_t max_rows;     // 0 for all
-    double min_share;    // of the tree's calls
+    bool where_to_look;      // before the table
+    bool other_heap_metrics; // after it
+    bool tree;               // in place of the table
+    const char *callers;     // a pattern: their callers and callees, in place of the table
+    size_t max_rows;         // 0 for all
+    double min_share;        // of the tree's calls
 };
-
-/** What `sonde report` shows when it is given no options. */
-#define DEFAULT_REPORT                                         \
-    {                                                          \
-        .where_to_look = true, .max_rows = DEFAULT_REPORT_ROWS \
-    }
 
 /** Writes nothing when it fails, as it does for a profile with no samples. */
 MUST_USE struct error *report_write_text(const struct analysis *analysis,

@@ -3,17 +3,14 @@
 #include "analysis/call_edges.h"
 #include "analysis/function_search.h"
 #include "analysis/hotspots.h"
+#include "analysis/waits.h"
 #include "report/json_values.h"
 
 static json_t *frame_json(const struct analysis *analysis, frame_id id)
 {
-    const struct frame *frame = &analysis->profile->frames.items[id];
-    struct cost_row row = cost_row_of_function(analysis, frame->function);
-    row.file = profile_text(analysis->profile, frame->file);
-    row.line = frame->line;
+    struct cost_row row = cost_row_of_line(analysis, id, (struct cost){0});
     json_t *object = json_place(analysis, &row);
-    const char *source = profile_source_line(analysis->profile, frame->file, frame->line);
-    json_object_set_new(object, "source", json_text(source));
+    json_object_set_new(object, "source", json_text(row.source));
     return object;
 }
 
@@ -97,6 +94,21 @@ static json_t *matches_json(const struct analysis *analysis, const u32_vec *func
     return list;
 }
 
+static json_t *waits_json(const struct analysis *analysis)
+{
+    CLEANUP(vec_deinit) wait_total_vec waits = {0};
+    waits_by_reason(analysis, &waits);
+    json_t *list = json_array();
+    VEC_EACH (wait, &waits) {
+        json_t *object = json_object();
+        json_object_set_new(object, "reason", json_text(wait->reason));
+        json_object_set_new(object, "total", json_count(wait->cost));
+        json_add_share(object, analysis, wait->cost);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
 struct error *report_write_json(const struct analysis *analysis,
                                 const struct report_request *request, FILE *out)
 {
@@ -105,8 +117,10 @@ struct error *report_write_json(const struct analysis *analysis,
     TRY(cost_table_build(analysis, &request->table, &table));
     if (request->callers)
         TRY(function_search(analysis, request->callers, &functions));
+    waits_describe_rows(analysis, &request->table, &table);
 
     json_t *report = json_heading(analysis), *rows = json_array();
+    json_object_set_new(report, "waits", waits_json(analysis));
     VEC_EACH (row, &table)
         json_array_append_new(rows, json_row(analysis, row));
     json_object_set_new(report, "rows", rows);

@@ -1,14 +1,17 @@
 #include "report/report.h"
 
 #include "analysis/function_search.h"
+#include "analysis/waits.h"
 #include "base/text.h"
 #include "report/cost_columns.h"
+#include "report/heap_text.h"
 #include "report/hotspot_text.h"
 #include "report/overview.h"
 #include "report/tree_text.h"
 
 enum {
     SUMMARY_ROWS = 8,
+    HEAP_ROWS = 3,
 };
 
 static void write_table(const struct analysis *analysis, const struct report_request *request,
@@ -32,6 +35,8 @@ struct error *report_write_text(const struct analysis *analysis,
         TRY(function_search(analysis, request->callers, &functions));
     else if (!request->tree)
         TRY(cost_table_build(analysis, &request->table, &table));
+    if (table.count)
+        waits_describe_rows(analysis, &request->table, &table);
 
     overview_write_title(analysis, terminal);
     terminal_blank_line(terminal);
@@ -43,6 +48,8 @@ struct error *report_write_text(const struct analysis *analysis,
         call_tree_write(analysis, request->min_share, request->max_rows, terminal);
     else
         write_table(analysis, request, &table, terminal);
+    if (request->other_heap_metrics)
+        heap_write_other_metrics(analysis, HEAP_ROWS, terminal);
     overview_write_caveats(analysis, terminal);
     return NULL;
 }
@@ -60,5 +67,6 @@ void report_write_summary(const struct analysis *analysis, const struct terminal
         terminal_blank_line(terminal);
         cost_rows_write(analysis, BY_FUNCTION, table.items, shown, terminal);
     }
+    heap_write_other_metrics(analysis, 0, terminal);
     overview_write_caveats(analysis, terminal);
 }
