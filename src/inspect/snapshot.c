@@ -1,0 +1,202 @@
+#include "inspect/snapshot.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "capture/procfs.h"
+#include "inspect/blockers.h"
+#include "inspect/registers_x86_64.h"
+
+#define STOP_TIMEOUT_NS (10 * NS_PER_SECOND)
+// A thread in uninterruptible sleep may never stop, and the others must not wait long for it.
+#define PATIENCE_NS (20 * NS_PER_MS)
+#define MAX_STACK_COPY (64 * MIB)
+// For a stack inside a larger mapping, such as a goroutine's, whose end is not known.
+#define UNBOUNDED_STACK_COPY (64 * KIB)
+
+enum { MAX_LISTINGS = 8 };
+
+static int compare_threads(const void *a, const void *b)
+{
+    return COMPARE(((const struct thread_snapshot *)a)->status.tid, ((const struct thread_snapshot *)b)->status.tid);
+}
+
+static bool has_thread(const struct snapshot *snapshot, pid_t tid)
+{
+    VEC_EACH (thread, &snapshot->threads)
+        if (thread->status.tid == tid)
+            return true;
+    return false;
+}
+
+/** The last number on the NSpid line, which lists a thread's ID in each nested namespace. */
+static pid_t read_inner_tid(pid_t pid, pid_t tid)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    proc_read(&text, "/proc/%d/task/%d/status", pid, tid);
+    const char *line = strstr(buffer_text(&text), "\nNSpid:");
+    const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : tid;
+}
+
+static bool read_status(pid_t pid, struct thread_snapshot *thread)
+{
+    struct thread_status *status = &thread->status;
+    struct proc_stat stat;
+    if (!proc_thread_stat(pid, status->tid, &stat))
+        return false;
+    status->state = stat.state;
+    status->cpu_ns = stat.user_ns + stat.system_ns;
+    snprintf(status->name, sizeof(status->name), "%s", stat.name);
+    thread->inner_tid = read_inner_tid(pid, status->tid);
+    return true;
+}
+
+static void add_new_threads(struct snapshot *snapshot)
+{
+    CLEANUP(vec_deinit) pid_vec tids = {0};
+    proc_list_threads(snapshot->pid, &tids);
+    VEC_EACH (tid, &tids) {
+        struct thread_snapshot thread = {.status = {.tid = *tid, .syscall = NO_SYSCALL}};
+        if (!has_thread(snapshot, *tid) && read_status(snapshot->pid, &thread))
+            VEC_PUSH(&snapshot->threads, thread);
+    }
+}
+
+static bool cannot_stop(pid_t pid, pid_t tid)
+{
+    struct proc_stat stat;
+    return !proc_thread_stat(pid, tid, &stat) || stat.state == 'D' || stat.state == 'Z';
+}
+
+static void await_stop(pid_t pid, struct thread_stop *stop, uint64_t asked_ns)
+{
+    for (uint64_t waited_ns = PATIENCE_NS; waited_ns < STOP_TIMEOUT_NS; waited_ns += PATIENCE_NS) {
+        thread_stop_wait(stop, asked_ns + waited_ns);
+        if (stop->state != THREAD_REQUESTED || cannot_stop(pid, stop->tid))
+            return;
+    }
+}
+
+/** Stops the threads from `first` on. Sets `*refusal` to the errno of one that would not be. */
+static void stop_threads(struct snapshot *snapshot, size_t first, int *refusal)
+{
+    uint64_t now_ns = monotonic_ns();
+    for (size_t i = first; i < snapshot->threads.count; i++) {
+        struct thread_snapshot *thread = &snapshot->threads.items[i];
+        int code = thread->status.state == 'Z' ? ESRCH : thread_stop_request(&thread->stop, thread->status.tid);
+        if (code && code != ESRCH)
+            *refusal = code;
+    }
+    for (size_t i = first; i < snapshot->threads.count; i++)
+        await_stop(snapshot->pid, &snapshot->threads.items[i].stop, now_ns);
+}
+
+/** How much to copy: up to the thread's control block or the start of the main stack. */
+static size_t stack_size(uint64_t address, uint64_t thread_pointer, uint64_t main_stack_start)
+{
+    uint64_t size = MIN(thread_pointer - address, main_stack_start + sizeof(uint64_t) - address);
+    return size <= MAX_STACK_COPY ? size : UNBOUNDED_STACK_COPY;
+}
+
+/** For a thread that will not stop, /proc still gives the system call, SP and PC. */
+static void read_without_stopping(pid_t pid, struct thread_snapshot *thread)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read(&text, "/proc/%d/task/%d/syscall", pid, thread->status.tid))
+        return;
+    CLEANUP(vec_deinit) u64_vec fields = {0};
+    const char *field = buffer_text(&text);
+    for (char *end;; field = end) {
+        uint64_t value = strtoull(field, &end, 0);
+        if (end == field)
+            break;
+        VEC_PUSH(&fields, value);
+    }
+    if (fields.count < 3)
+        return;
+    thread->status.syscall = (long)fields.items[0];
+    if (fields.count > SYSCALL_ARGUMENTS)
+        memcpy(thread->syscall_arguments, fields.items + 1, sizeof(thread->syscall_arguments));
+    unwind_regs_set(&thread->regs, UNWIND_REG_SP, fields.items[fields.count - 2]);
+    unwind_regs_set(&thread->regs, UNWIND_REG_PC, fields.items[fields.count - 1]);
+}
+
+static void copy_thread(pid_t pid, struct thread_snapshot *thread, uint64_t main_stack_start)
+{
+    uint64_t thread_pointer = 0;
+    if (thread->stop.state == THREAD_STOPPED)
+        thread_pointer = registers_read(thread);
+    else if (thread->stop.state == THREAD_REQUESTED)
+        read_without_stopping(pid, thread);
+    if (!thread->regs.known)
+        return;
+    thread->stack_address = thread->regs.value[UNWIND_REG_SP] - RED_ZONE_SIZE;
+    size_t size = stack_size(thread->stack_address, thread_pointer, main_stack_start);
+    char *copy = buffer_reserve(&thread->stack, size);
+    thread->stack.size = thread_read_memory(thread->status.tid, thread->stack_address, copy, size);
+}
+
+static uint64_t find_main_stack_start(const struct snapshot *snapshot)
+{
+    struct proc_stat stat;
+    VEC_EACH (thread, &snapshot->threads)
+        if (proc_thread_stat(snapshot->pid, thread->status.tid, &stat) && stat.stack_start)
+            return stat.stack_start;
+    return 0;
+}
+
+static void drop_ended_threads(struct snapshot *snapshot)
+{
+    size_t kept = 0;
+    VEC_EACH (thread, &snapshot->threads)
+        if (thread->stop.state != THREAD_RELEASED)
+            snapshot->threads.items[kept++] = *thread;
+    snapshot->threads.count = kept;
+}
+
+struct error *snapshot_take(pid_t pid, struct snapshot *snapshot)
+{
+    snapshot->pid = pid;
+    add_new_threads(snapshot);
+    uint64_t main_stack_start = find_main_stack_start(snapshot);
+    int refusal = ESRCH;
+    snapshot->began_ns = monotonic_ns();
+    // A thread may have started another just before it stopped.
+    for (size_t stopped = 0, round = 0; stopped < snapshot->threads.count; round++) {
+        stop_threads(snapshot, stopped, &refusal);
+        stopped = snapshot->threads.count;
+        if (round < MAX_LISTINGS)
+            add_new_threads(snapshot);
+    }
+    drop_ended_threads(snapshot);
+    if (!snapshot->threads.count)
+        return thread_stop_explain(pid, refusal);
+    VEC_SORT(&snapshot->threads, compare_threads);
+    VEC_EACH (thread, &snapshot->threads)
+        copy_thread(pid, thread, main_stack_start);
+    blockers_find(snapshot);
+    return NULL;
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+    // Timed first, since a thread that is let go may take this one's CPU.
+    if (!snapshot->held_ns)
+        snapshot->held_ns = monotonic_ns() - snapshot->began_ns;
+    VEC_EACH (thread, &snapshot->threads) {
+        thread_stop_wait(&thread->stop, 0);
+        thread_stop_release(&thread->stop);
+    }
+}
+
+void snapshot_deinit(struct snapshot *snapshot)
+{
+    snapshot_release(snapshot);
+    VEC_EACH (thread, &snapshot->threads)
+        buffer_deinit(&thread->stack);
+    vec_deinit(&snapshot->threads);
+    *snapshot = (struct snapshot){0};
+}
