@@ -3,9 +3,6 @@
 
 #include "inspect/snapshot.h"
 
-/** Bytes below the stack pointer in which a leaf function may keep its variables. */
-enum { RED_ZONE_SIZE = 128 };
-
 /**
  * Fills in the registers and the system call, and sees to it that a wait which the stop broke is
  * resumed. Returns the thread pointer, or 0.

@@ -48,7 +48,6 @@ static bool read_status(pid_t pid, struct thread_snapshot *thread)
     if (!proc_thread_stat(pid, status->tid, &stat))
         return false;
     status->state = stat.state;
-    status->cpu_ns = stat.user_ns + stat.system_ns;
     snprintf(status->name, sizeof(status->name), "%s", stat.name);
     thread->inner_tid = read_inner_tid(pid, status->tid);
     return true;
@@ -133,7 +132,7 @@ static void copy_thread(pid_t pid, struct thread_snapshot *thread, uint64_t main
         read_without_stopping(pid, thread);
     if (!thread->regs.known)
         return;
-    thread->stack_address = thread->regs.value[UNWIND_REG_SP] - RED_ZONE_SIZE;
+    thread->stack_address = thread->regs.value[UNWIND_REG_SP];
     size_t size = stack_size(thread->stack_address, thread_pointer, main_stack_start);
     char *copy = buffer_reserve(&thread->stack, size);
     thread->stack.size = thread_read_memory(thread->status.tid, thread->stack_address, copy, size);

@@ -29,7 +29,6 @@ struct thread_status {
     pid_t tid;
     char name[THREAD_NAME_SIZE];
     char state;      // the letter in /proc, just before the stop
-    uint64_t cpu_ns; // used so far
     long syscall;    // the one that it waits in, or NO_SYSCALL
     struct blocker blocker;
 };
