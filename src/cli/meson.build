@@ -1,11 +1,13 @@
 cli_sources += files(
   'annotate.c',
   'args.c',
+  'backtrace_view.c',
   'completion.c',
   'debug_files.c',
   'diff.c',
   'export.c',
   'symbolize.c',
+  'findings.c',
   'help.c',
   'man_page.c',
   'graph_options.c',
@@ -17,10 +19,13 @@ cli_sources += files(
   'messages.c',
   'output.c',
   'pager.c',
+  'pause.c',
+  'pause_report.c',
   'pictures.c',
   'report.c',
   'runs.c',
   'serve.c',
+  'stacks.c',
   'view.c',
 )
 cli_sources += files('record.c')

@@ -9,7 +9,9 @@
 #include "record/stack_builder.h"
 #include "unwind/walk.h"
 
-enum { MAX_DEPTH = 1 << 20 };
+enum {
+    MAX_DEPTH = 1 << 20
+};
 
 enum holding {
     HOLD_TO_COPY,
@@ -163,8 +165,9 @@ struct collector {
 static void collect_variable(void *context, const char *name, const char *value)
 {
     const struct collector *into = context;
-    VEC_PUSH(into->variables, (struct variable){arena_copy_text(into->texts, name, strlen(name)),
-                                                arena_copy_text(into->texts, value, strlen(value))});
+    VEC_PUSH(into->variables,
+             (struct variable){arena_copy_text(into->texts, name, strlen(name)),
+                               arena_copy_text(into->texts, value, strlen(value))});
 }
 
 static void add_frames(struct attempt *attempt, struct thread_snapshot *thread,

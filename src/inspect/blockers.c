@@ -11,7 +11,10 @@ struct glibc_mutex {
     uint32_t users;
 };
 
-enum { MUTEX_CONTENDED = 2, LOCK_PI2 = 13 };
+enum {
+    MUTEX_CONTENDED = 2,
+    LOCK_PI2 = 13
+};
 
 static pid_t outer_tid(const struct snapshot *snapshot, pid_t inner_tid)
 {
@@ -34,7 +37,8 @@ static struct blocker find_blocker(const struct snapshot *snapshot,
         return (struct blocker){0};
 
     // Robust and priority-inheriting mutexes keep the owner in the lock word too.
-    bool word_names_owner = (mutex.lock & FUTEX_WAITERS) && (pid_t)(mutex.lock & FUTEX_TID_MASK) == mutex.owner;
+    bool word_names_owner =
+        (mutex.lock & FUTEX_WAITERS) && (pid_t)(mutex.lock & FUTEX_TID_MASK) == mutex.owner;
     bool is_mutex = (expected == MUTEX_CONTENDED || word_names_owner) && mutex.users;
     pid_t owner = is_mutex ? outer_tid(snapshot, mutex.owner) : 0;
     if (owner)

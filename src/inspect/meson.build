@@ -7,7 +7,15 @@ generated_headers += configure_file(
 )
 
 sources += files(
+  'backtrace.c',
+  'blockers.c',
+  'busy_thread.c',
+  'pause_tally.c',
+  'pauses.c',
+  'registers_x86_64.c',
+  'snapshot.c',
   'syscalls.c',
+  'thread_groups.c',
 )
 
 sources += files(

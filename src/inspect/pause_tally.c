@@ -16,7 +16,8 @@ size_t backtrace_depth_to_main(const struct thread_backtrace *thread, const stru
 {
     static const char *const starters[] = {"main", "main.main"};
     for (size_t depth = thread->frames.count; depth > 0; depth--) {
-        function_id function = profile->frames.items[thread->frames.items[depth - 1].frame].function;
+        function_id function =
+            profile->frames.items[thread->frames.items[depth - 1].frame].function;
         const char *name = profile_function_name(profile, function);
         for (size_t i = 0; i < ARRAY_SIZE(starters); i++)
             if (text_equal(name, starters[i]))

@@ -82,7 +82,9 @@ void pauses_take(struct pauses *pauses, struct inspector *inspector,
                  struct backtrace_request request)
 {
     // The chosen thread may end before it is stopped.
-    enum { TRIES = 3 };
+    enum {
+        TRIES = 3
+    };
     bool taken = false;
     for (int attempt = 0; attempt < TRIES && !taken; attempt++)
         taken = try_pause(pauses, inspector, request);

@@ -6,7 +6,11 @@
 #include <sys/syscall.h>
 
 // What an interrupted call holds as its result until the kernel restarts it (linux/errno.h).
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
+};
 
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -16,10 +20,10 @@ enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 static bool is_broken_by_a_stop(long syscall)
 {
     static const long broken[] = {
-        SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
-        SYS_semtimedop, SYS_io_getevents, SYS_accept,      SYS_accept4,         SYS_read,
-        SYS_readv,      SYS_recvfrom,    SYS_recvmsg,      SYS_recvmmsg,        SYS_write,
-        SYS_writev,     SYS_sendto,      SYS_sendmsg,
+        SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+        SYS_semtimedop, SYS_io_getevents, SYS_accept,       SYS_accept4,         SYS_read,
+        SYS_readv,      SYS_recvfrom,     SYS_recvmsg,      SYS_recvmmsg,        SYS_write,
+        SYS_writev,     SYS_sendto,       SYS_sendmsg,
     };
     for (size_t i = 0; i < ARRAY_SIZE(broken); i++)
         if (broken[i] == syscall)

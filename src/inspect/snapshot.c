@@ -16,11 +16,14 @@
 // For a stack inside a larger mapping, such as a goroutine's, whose end is not known.
 #define UNBOUNDED_STACK_COPY (64 * KIB)
 
-enum { MAX_LISTINGS = 8 };
+enum {
+    MAX_LISTINGS = 8
+};
 
 static int compare_threads(const void *a, const void *b)
 {
-    return COMPARE(((const struct thread_snapshot *)a)->status.tid, ((const struct thread_snapshot *)b)->status.tid);
+    return COMPARE(((const struct thread_snapshot *)a)->status.tid,
+                   ((const struct thread_snapshot *)b)->status.tid);
 }
 
 static bool has_thread(const struct snapshot *snapshot, pid_t tid)
@@ -85,7 +88,9 @@ static void stop_threads(struct snapshot *snapshot, size_t first, int *refusal)
     uint64_t now_ns = monotonic_ns();
     for (size_t i = first; i < snapshot->threads.count; i++) {
         struct thread_snapshot *thread = &snapshot->threads.items[i];
-        int code = thread->status.state == 'Z' ? ESRCH : thread_stop_request(&thread->stop, thread->status.tid);
+        int code = thread->status.state == 'Z'
+                       ? ESRCH
+                       : thread_stop_request(&thread->stop, thread->status.tid);
         if (code && code != ESRCH)
             *refusal = code;
     }

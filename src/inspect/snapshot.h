@@ -11,7 +11,11 @@
 #include "base/vec.h"
 #include "capture/ptrace/thread_stop.h"
 
-enum { THREAD_NAME_SIZE = 64, SYSCALL_ARGUMENTS = 6, NO_SYSCALL = -1 };
+enum {
+    THREAD_NAME_SIZE = 64,
+    SYSCALL_ARGUMENTS = 6,
+    NO_SYSCALL = -1
+};
 
 enum blocker_kind {
     BLOCKER_NONE,
@@ -28,8 +32,8 @@ struct blocker {
 struct thread_status {
     pid_t tid;
     char name[THREAD_NAME_SIZE];
-    char state;      // the letter in /proc, just before the stop
-    long syscall;    // the one that it waits in, or NO_SYSCALL
+    char state;   // the letter in /proc, just before the stop
+    long syscall; // the one that it waits in, or NO_SYSCALL
     struct blocker blocker;
 };
 
