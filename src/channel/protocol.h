@@ -78,7 +78,7 @@ struct channel {
     _Alignas(CHANNEL_CACHE_LINE) _Atomic uint64_t tail; // words consumed by the recorder, ever
     _Atomic uint32_t closed;                            // nobody will read any more
     _Alignas(CHANNEL_CACHE_LINE) _Atomic uint64_t lost[CHANNEL_LOSS_COUNT];
-    /** How far the timer has read the main thread's CPU clock, which runs on across exec. */
+    /** How much of the main thread's CPU clock, which runs on across exec, has been sampled. */
     _Atomic uint64_t main_clock_ns;
     _Alignas(CHANNEL_CACHE_LINE) uint64_t ring[CHANNEL_RING_WORDS];
     /** Call counts. CHANNEL_ARC gives one its meaning; one thread at a time increments it. */
@@ -131,6 +131,7 @@ struct channel_thread_name {
 struct channel_startup {
     struct channel_record record;
     uint64_t clock_ns;
+    uint64_t period_ns;
 };
 
 /** Frames are lookup addresses, leaf first, and fill the rest of their record. */

@@ -25,6 +25,7 @@ runtime_sources = files(
   'timer/signal.c',
   'timer/thread_hooks.c',
   'timer/thread_timer.c',
+  'timer/weight.c',
   'writer.c',
 )
 

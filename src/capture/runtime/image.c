@@ -10,6 +10,7 @@
 #define COUNTS_INTERVAL_NS NS_PER_SECOND
 // Caps on what a process claims, so that the profile's sums cannot overflow.
 #define MAX_WEIGHT_NS (3600 * NS_PER_SECOND)
+#define MAX_CLOCK_NS ((uint64_t)1 << 60)
 #define MAX_COUNT_STEP ((uint64_t)1 << 40)
 
 enum {
@@ -146,12 +147,21 @@ static struct raw_event cpu_sample(const struct delivery *in, uint64_t weight_ns
     return event;
 }
 
+/** Most starts take less than a period, so they are saved up until they fill one. */
 static void on_startup(const struct delivery *in)
 {
     const struct channel_startup *startup = in->record;
-    if (startup->clock_ns <= in->image->earlier_clock_ns || !was_enabled(in))
+    int64_t *saved_ns = &in->image->context->startup_ns;
+    if (!was_enabled(in) || !startup->period_ns || startup->period_ns > MAX_WEIGHT_NS)
         return;
-    struct raw_event event = cpu_sample(in, startup->clock_ns - in->image->earlier_clock_ns);
+    *saved_ns += (int64_t)MIN(startup->clock_ns, MAX_CLOCK_NS) -
+                 (int64_t)MIN(in->image->earlier_clock_ns, MAX_CLOCK_NS);
+    *saved_ns = MAX(*saved_ns, -(int64_t)MAX_WEIGHT_NS);
+    if (*saved_ns < (int64_t)startup->period_ns)
+        return;
+    uint64_t left_ns = (uint64_t)*saved_ns % startup->period_ns;
+    struct raw_event event = cpu_sample(in, (uint64_t)*saved_ns - left_ns);
+    *saved_ns = (int64_t)left_ns;
     event_emit(in->sink, &event);
 }
 

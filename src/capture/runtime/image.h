@@ -21,6 +21,7 @@ struct image_context {
 
     // Updated by the images.
     uint64_t last_key;
+    int64_t startup_ns; // CPU time before the timers began that no sample has yet
     uint64_t lost[CHANNEL_LOSS_COUNT];
     bool saw_allocation;
     bool saw_call;

@@ -4,6 +4,7 @@
 #include "runtime/system.h"
 #include "runtime/timer/signal.h"
 #include "runtime/timer/thread_timer.h"
+#include "runtime/timer/weight.h"
 #include "runtime/writer.h"
 
 #include <pthread.h>
@@ -21,30 +22,20 @@ static pthread_key_t thread_end_key;
 
 static PER_THREAD struct thread_state {
     int timer;
-    bool has_start;     // `clock_ns` was read when the timer began
-    bool was_signalled; // at least once
-    uint64_t clock_ns;  // the CPU clock's last reading
-    uint64_t credit_ns; // time not yet given to a sample
+    bool was_signalled;
+    struct weight_account account;
+    uint64_t credit_ns; // weight that does not fill a period yet
     char name[CHANNEL_NAME_SIZE];
 } thread;
 
 /** How many periods have ended since the thread's last signal. */
 static uint64_t count_periods(void)
 {
-    uint64_t now_ns;
-    if (!thread_timer_clock(&now_ns))
-        now_ns = thread.clock_ns + tick_ns;
-    uint64_t elapsed_ns = now_ns - thread.clock_ns;
-    thread.clock_ns = now_ns;
-    if (!thread.was_signalled) {
-        // A tick stands for a whole tick even where the clock is finer. With that and a random
-        // phase, a thread's expected weight is its CPU time, however short it is.
-        if (!thread.has_start || elapsed_ns < tick_ns)
-            elapsed_ns = tick_ns;
+    // With a random phase, even a thread that is shorter than a period has its fair chance.
+    if (!thread.was_signalled)
         thread.credit_ns = system_random() % period_ns;
-        thread.was_signalled = true;
-    }
-    thread.credit_ns += elapsed_ns;
+    thread.was_signalled = true;
+    thread.credit_ns += weight_of_tick(&thread.account, thread_timer_clock_ns(), tick_ns);
     uint64_t periods = thread.credit_ns / period_ns;
     thread.credit_ns %= period_ns;
     return periods;
@@ -81,7 +72,7 @@ static void send_sample(const struct trace *trace, uint64_t periods)
 static void publish_main_clock(struct channel *channel)
 {
     if (channel && system_thread_id() == main_tid)
-        channel->main_clock_ns = thread.clock_ns;
+        channel->main_clock_ns = thread.account.clock_ns - (uint64_t)thread.account.balance_ns;
 }
 
 static void on_tick(const ucontext_t *context)
@@ -108,6 +99,7 @@ static void on_thread_end(void *unused)
 {
     (void)unused;
     thread_timer_delete(thread.timer);
+    weight_account_close(&thread.account, thread_timer_clock_ns());
     if (feeds_recorder) {
         send_name_if_changed();
         writer_send_mark(CHANNEL_THREAD_END);
@@ -115,9 +107,9 @@ static void on_thread_end(void *unused)
 }
 
 /** `clock_ns` is where the thread's CPU clock stands. */
-static void start_own_timer(uint64_t clock_ns)
+static void start_own_timer(uint64_t thread_main, uint64_t clock_ns)
 {
-    thread = (struct thread_state){.has_start = true, .clock_ns = clock_ns};
+    thread = (struct thread_state){.account = weight_account_open(thread_main, clock_ns)};
     thread.timer = thread_timer_create(system_thread_id());
     if (thread.timer < 0)
         writer_count_loss(CHANNEL_LOST_THREADS);
@@ -128,16 +120,16 @@ static void start_own_timer(uint64_t clock_ns)
 /** The time that the process took to get here has no stack, but must be accounted for. */
 static void start_first_timer(void)
 {
-    uint64_t clock_ns = 0;
-    thread_timer_clock(&clock_ns);
+    uint64_t clock_ns = thread_timer_clock_ns();
     main_tid = (uint32_t)SYSTEM_CALL(SYS_getpid, 0);
     struct channel_startup *startup =
         feeds_recorder ? writer_reserve(sizeof(*startup), CHANNEL_LOST_OTHER) : NULL;
     if (startup) {
         startup->clock_ns = clock_ns;
+        startup->period_ns = period_ns;
         channel_commit(&startup->record, CHANNEL_STARTUP);
     }
-    start_own_timer(clock_ns);
+    start_own_timer(0, clock_ns);
     publish_main_clock(feeds_recorder ? writer_channel() : NULL);
 }
 
@@ -166,7 +158,7 @@ void timer_start_for_listener(uint64_t frequency_hz, timer_listener *listener)
     if (is_started)
         return;
     start(frequency_hz);
-    // A thread that starts just now may get two timers. The second signal of a tick weighs nothing.
+    // A thread that starts just now may get two timers. Its weights still follow its clock.
     if (is_started)
         thread_timer_create_for_others();
 }
@@ -181,15 +173,16 @@ uint64_t timer_period_ns(void)
     return period_ns;
 }
 
-void timer_add_thread(void)
+void timer_add_thread(uint64_t thread_main)
 {
     if (feeds_recorder)
         writer_send_mark(CHANNEL_THREAD_START);
-    start_own_timer(0);
+    start_own_timer(thread_main, 0);
 }
 
 void timer_after_fork(void)
 {
+    weight_after_fork();
     if (is_started && (extra_listener || writer_is_connected()))
         start_first_timer();
     else

@@ -5,8 +5,7 @@
  * always due, so the thread that a tick finds running gets a signal, however young it is. A timer
  * with a longer period would never fire in a short thread.
  *
- * The signal's weight comes from the thread's count of ticks, so a long system call, which raises
- * only one signal, still weighs what it took. Rates below the tick's keep every nth tick.
+ * weight.h says what a tick is worth. Rates below the tick's keep every nth one.
  */
 #pragma once
 
@@ -27,7 +26,7 @@ bool timer_is_started(void);
 uint64_t timer_period_ns(void);
 
 /** Gives a new thread its timer, until the thread ends. */
-void timer_add_thread(void);
+void timer_add_thread(uint64_t thread_main);
 
 /** In the child, which inherits no timer. */
 void timer_after_fork(void);

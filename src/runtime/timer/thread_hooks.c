@@ -45,7 +45,7 @@ static struct thread_job take_over(struct handover *handover)
 {
     struct thread_job job = handover->job;
     handover->taken = false;
-    timer_add_thread();
+    timer_add_thread(job.posix_main ? (uint64_t)job.posix_main : (uint64_t)job.c11_main);
     return job;
 }
 

@@ -10,7 +10,6 @@
 
 /** The kernel's encoding of CPU clocks, from its include/linux/posix-timers.h. */
 enum cpu_clock {
-    CPU_CLOCK_TICKS = 0,
     CPU_CLOCK_EXACT = 2,
     CPU_CLOCK_OF_THREAD = 4,
     CPU_CLOCK_TID_SHIFT = 3,
@@ -21,10 +20,9 @@ enum {
     LISTING_BYTES = 2048
 };
 
-/** Thread 0 is the caller. */
-static clockid_t thread_clock(uint32_t tid, enum cpu_clock kind)
+static clockid_t thread_clock(uint32_t tid)
 {
-    return (clockid_t)(~tid << CPU_CLOCK_TID_SHIFT | CPU_CLOCK_OF_THREAD | kind);
+    return (clockid_t)(~tid << CPU_CLOCK_TID_SHIFT | CPU_CLOCK_OF_THREAD | CPU_CLOCK_EXACT);
 }
 
 int thread_timer_create(uint32_t tid)
@@ -34,7 +32,7 @@ int thread_timer_create(uint32_t tid)
                              .sigev_value.sival_int = TIMER_SIGNAL_MARK,
                              ._sigev_un._tid = (pid_t)tid};
     int timer = -1;
-    if (SYSTEM_CALL(SYS_timer_create, thread_clock(tid, CPU_CLOCK_EXACT), &event, &timer) < 0)
+    if (SYSTEM_CALL(SYS_timer_create, thread_clock(tid), &event, &timer) < 0)
         return -1;
     struct itimerspec always = {.it_value.tv_nsec = 1, .it_interval.tv_nsec = INTERVAL_NS};
     SYSTEM_CALL(SYS_timer_settime, timer, 0, &always, NULL);
@@ -66,11 +64,9 @@ void thread_timer_delete(int timer)
         SYSTEM_CALL(SYS_timer_delete, timer);
 }
 
-bool thread_timer_clock(uint64_t *time_ns)
+uint64_t thread_timer_clock_ns(void)
 {
     struct timespec time = {0};
-    if (SYSTEM_CALL(SYS_clock_gettime, thread_clock(0, CPU_CLOCK_TICKS), &time) < 0)
-        return false;
-    *time_ns = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-    return true;
+    SYSTEM_CALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }

@@ -13,5 +13,5 @@ void thread_timer_create_for_others(void);
 /** Accepts a failed timer. */
 void thread_timer_delete(int timer);
 
-/** The calling thread's CPU time as ticks have counted it. False in kernels that do not say. */
-bool thread_timer_clock(uint64_t *time_ns);
+/** The calling thread's CPU time. */
+uint64_t thread_timer_clock_ns(void);
