@@ -24,6 +24,9 @@ cli_sources += files(
   'pictures.c',
   'report.c',
   'runs.c',
+  'screen.c',
+  'top.c',
+  'top_view.c',
   'serve.c',
   'stacks.c',
   'view.c',
@@ -32,3 +35,4 @@ cli_sources += files('record.c')
 cli_sources += files('record_options.c')
 cli_sources += files('record_output.c')
 cli_sources += files('signal_relay.c')
+libraries += dependency('ncursesw')

@@ -20,6 +20,7 @@ sources += files(
   'info_json.c',
   'info_text.c',
   'json_values.c',
+  'live_table.c',
   'markup.c',
   'overview.c',
   'palette.c',
