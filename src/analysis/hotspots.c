@@ -7,6 +7,7 @@
 
 #define MIN_SHARE 0.01    // of the whole, to be worth a look
 #define MIN_OWN_WORK 0.25 // of a line's cost; with less, it only passes cost on
+#define MIN_PARTNER 0.02  // of a line's cost; with less, the rest of its loop is not shown
 
 enum {
     MAX_LOOP_LINES = 12,
@@ -83,7 +84,8 @@ static void join_loops(const struct profile *profile, hotspot_vec *hotspots)
             struct hotspot *other = &hotspots->items[j];
             if (other->cost && (loop_holds(profile, spot->line.frame, other->line.frame) ||
                                 loop_holds(profile, other->line.frame, spot->line.frame))) {
-                spot->partner = other->line;
+                if ((double)other->cost >= MIN_PARTNER * (double)spot->cost)
+                    spot->partner = other->line;
                 other->cost = 0;
             }
         }

@@ -52,7 +52,8 @@ static void guard_against_crashes(void)
 
 struct error *screen_check(void)
 {
-    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM") ?: "dumb", "dumb"))
+    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
+        !text_equal(getenv("TERM") ?: "dumb", "dumb"))
         return NULL;
     return error_hint(error_new(ERROR_USAGE, "this command needs a terminal, with TERM set"),
                       "in a script, use `sonde record -d DURATION` and `sonde report`");
@@ -66,8 +67,9 @@ struct error *screen_open(void)
     tcgetattr(STDIN_FILENO, &saved.modes);
     saved.screen = newterm(NULL, stdout, stdin);
     if (!saved.screen)
-        return error_hint(error_new(ERROR_UNSUPPORTED, "unknown terminal type '%s'", getenv("TERM")),
-                          "set TERM to one that this machine knows, such as xterm");
+        return error_hint(
+            error_new(ERROR_UNSUPPORTED, "unknown terminal type '%s'", getenv("TERM")),
+            "set TERM to one that this machine knows, such as xterm");
     guard_against_crashes();
     cbreak();
     noecho();

@@ -9,6 +9,7 @@
 enum {
     TAB_COLUMNS = 4,
     MAX_OPEN_BRACKETS = 16,
+    SHORTEST_SCOPE = 8, // columns; less of a class's name is no help
 };
 
 static size_t character_columns(uint32_t code_point)
@@ -81,15 +82,41 @@ static size_t step_in_name(const char *name, const char **at, struct open_bracke
     return step(at);
 }
 
+// Replaces what the outermost brackets of one kind hold, where that is shorter. A bracket that
+// follows no name, as in "(anonymous namespace)" or Rust's "<T as Trait>", is part of the path.
+static char *collapse_brackets(const char *name, char closer)
+{
+    struct buffer out = {0};
+    struct open_brackets open = {0};
+    const char *inside = NULL, *copied = name;
+    for (const char *at = name; *at && !open.overflowed;) {
+        const char *before = at;
+        size_t depth = open.count;
+        step_in_name(name, &at, &open);
+        if (depth == 0 && open.count == 1) {
+            bool follows_name = before > name && !strchr(" :.", before[-1]);
+            inside = follows_name && open.closers[0] == closer ? at : NULL;
+        } else if (depth == 1 && open.count == 0 && inside && before - inside > 1) {
+            buffer_append(&out, copied, (size_t)(inside - copied));
+            buffer_append_text(&out, ELLIPSIS);
+            copied = before;
+        }
+    }
+    buffer_append_text(&out, copied);
+    return buffer_release(&out);
+}
+
 // The longest ending that fits and begins at a "::" or "/" outside brackets; else the shortest.
-static const char *drop_scopes(const char *name, size_t columns)
+// `*scope` is set to the start of the scope or folder just before it.
+static const char *drop_scopes(const char *name, size_t columns, const char **scope)
 {
     struct open_brackets open = {0};
-    const char *ending = name;
+    const char *ending = *scope = name;
     size_t left = text_columns(name);
     for (const char *at = name; *at && !open.overflowed; left -= step_in_name(name, &at, &open)) {
         bool is_scope = text_starts_with(at, "::") || *at == '/';
         if (is_scope && open.count == 0 && at > name) {
+            *scope = ending + strspn(ending, ":/");
             ending = at;
             if (left < columns)
                 break;
@@ -116,21 +143,57 @@ static void append_cut_name(struct buffer *out, const char *name, size_t columns
         buffer_append_char(out, open_at_end.closers[--open_at_end.count]);
 }
 
+// A method means little without its class, so as much of that stays as fits.
+static void append_without_scopes(struct buffer *out, const char *name, size_t columns)
+{
+    const char *scope;
+    const char *ending = drop_scopes(name, columns, &scope);
+    size_t needed = text_columns(ending);
+    if (ending == name) {
+        append_cut_name(out, name, columns);
+    } else if (*ending == ':' && needed + SHORTEST_SCOPE <= columns) {
+        CLEANUP(free_p) char *whole_scope = xstrndup(scope, (size_t)(ending - scope));
+        if (text_columns(whole_scope) <= columns - needed)
+            buffer_append_text(out, whole_scope);
+        else
+            append_cut_name(out, whole_scope, columns - needed);
+        buffer_append_text(out, ending);
+    } else {
+        buffer_append_text(out, ELLIPSIS);
+        if (needed < columns)
+            buffer_append_text(out, ending);
+        else
+            append_cut_name(out, ending, columns - 1);
+    }
+}
+
 void buffer_append_fitted_name(struct buffer *out, const char *text, size_t columns)
 {
-    CLEANUP(free_p) char *printable = text_printable(text);
-    const char *name = printable;
-    if (columns > 1 && text_columns(name) > columns) {
-        name = drop_scopes(printable, columns);
-        if (name != printable) {
-            buffer_append_text(out, ELLIPSIS);
-            columns--;
-        }
+    CLEANUP(free_p) char *name = text_printable(text);
+    for (const char *closer = ")>"; *closer && columns && text_columns(name) > columns; closer++) {
+        CLEANUP(free_p) char *longer = name;
+        name = collapse_brackets(longer, *closer);
     }
     if (columns == 0 || text_columns(name) <= columns)
         buffer_append_text(out, name);
+    else if (columns > 1)
+        append_without_scopes(out, name, columns);
     else
-        append_cut_name(out, name, columns);
+        buffer_append_text(out, ELLIPSIS);
+}
+
+void buffer_append_fitted_place(struct buffer *out, const char *text, size_t columns)
+{
+    CLEANUP(free_p) char *printable = text_printable(text);
+    const char *line = strrchr(printable, ':');
+    bool has_line = line && line[1] && !line[1 + strspn(line + 1, "0123456789")];
+    if (!has_line || columns <= text_columns(line) + 1) {
+        buffer_append_fitted_name(out, text, columns);
+        return;
+    }
+    CLEANUP(free_p) char *file = xstrndup(printable, (size_t)(line - printable));
+    buffer_append_fitted_name(out, file, columns - text_columns(line));
+    buffer_append_text(out, line);
 }
 
 void buffer_append_fitted_text(struct buffer *out, const char *text, size_t columns)

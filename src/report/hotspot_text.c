@@ -42,33 +42,39 @@ static void write_heading(const struct writer *writer, size_t number, const stru
     terminal_line(writer->terminal, TINT_BOLD, "%2zu. %s", number, buffer_text(&place));
 }
 
-static void write_source_line(const struct writer *writer, struct hot_line line, bool with_share)
+// The line's code without its indentation; false if there is none.
+static bool append_code(const struct writer *writer, frame_id line, struct buffer *out)
 {
-    const struct profile *profile = writer->analysis->profile;
-    const struct frame *frame = &profile->frames.items[line.frame];
-    const char *text = profile_source_line(profile, frame->file, frame->line);
+    const char *text = cost_row_of_line(writer->analysis, line, (struct cost){0}).source;
     if (!text)
-        return;
+        return false;
     CLEANUP(buffer_deinit) struct buffer untabbed = {0};
-    CLEANUP(buffer_deinit) struct buffer code = {0};
     buffer_append_untabbed(&untabbed, text + strspn(text, " \t"));
-    buffer_append_fitted_text(&code, buffer_text(&untabbed), MAX_SOURCE_COLUMNS);
-    double share = population_fraction(&writer->analysis->population, line.cost);
-    if (with_share)
-        buffer_printf(&code, "   [line %u: %s]", frame->line, format_percent(share).text);
-    terminal_line(writer->terminal, TINT_CYAN, INDENT "%s", buffer_text(&code));
+    buffer_append_fitted_text(out, buffer_text(&untabbed), MAX_SOURCE_COLUMNS);
+    return true;
+}
+
+static void write_loop_line(const struct writer *writer, struct hot_line line, const char *indent)
+{
+    const struct analysis *analysis = writer->analysis;
+    CLEANUP(buffer_deinit) struct buffer code = {0};
+    append_code(writer, line.frame, &code);
+    terminal_line(writer->terminal, TINT_CYAN, INDENT "%5s %4u  %s%s",
+                  format_percent(population_fraction(&analysis->population, line.cost)).text,
+                  analysis->profile->frames.items[line.frame].line, indent, buffer_text(&code));
 }
 
 static void write_source(const struct writer *writer, const struct hotspot *spot)
 {
-    if (!spot->partner.frame) {
-        write_source_line(writer, spot->line, false);
-        return;
-    }
     const struct frame *frames = writer->analysis->profile->frames.items;
-    bool partner_first = frames[spot->partner.frame].line < frames[spot->line.frame].line;
-    write_source_line(writer, partner_first ? spot->partner : spot->line, true);
-    write_source_line(writer, partner_first ? spot->line : spot->partner, true);
+    CLEANUP(buffer_deinit) struct buffer code = {0};
+    if (spot->partner.frame) {
+        bool partner_first = frames[spot->partner.frame].line < frames[spot->line.frame].line;
+        write_loop_line(writer, partner_first ? spot->partner : spot->line, "");
+        write_loop_line(writer, partner_first ? spot->line : spot->partner, INDENT);
+    } else if (append_code(writer, spot->line.frame, &code)) {
+        terminal_line(writer->terminal, TINT_CYAN, INDENT "%s", buffer_text(&code));
+    }
 }
 
 static void write_gain(const struct writer *writer, const struct hotspot *spot,

@@ -8,7 +8,8 @@
 static struct row_identity identity_of(const struct cost_row *row)
 {
     return (struct row_identity){
-        xstrdup(row->name), xasprintf("%s %s %u %u", row->module, row->file, row->line, row->tid ?: row->pid)};
+        xstrdup(row->name),
+        xasprintf("%s %s %u %u", row->module, row->file, row->line, row->tid ?: row->pid)};
 }
 
 static void identity_deinit(struct row_identity *identity)

@@ -142,7 +142,7 @@ static void write_cell(const struct terminal *terminal, enum column_kind kind, s
     size_t room = terminal->width ? width - text_columns(prefix) : 0;
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (kind == COLUMN_NAME || kind == COLUMN_OUTLINE)
-        buffer_append_fitted_name(&text, cell.text ? cell.text : "", room);
+        buffer_append_fitted_place(&text, cell.text ? cell.text : "", room);
     else
         buffer_append_fitted_text(&text, cell.text ? cell.text : "", room);
 
