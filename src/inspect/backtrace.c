@@ -228,15 +228,14 @@ static void *trace(void *context)
     // Loading twice opens the files beforehand, and still gives the mappings of the very instant.
     load_mappings(attempt);
     CLEANUP(snapshot_deinit) struct snapshot snapshot = {0};
-    attempt->err = snapshot_take(request->pid, &snapshot);
+    attempt->err = snapshot_take(request->pid, request->only_tid, &snapshot);
     if (attempt->err)
         return NULL;
     load_mappings(attempt);
     if (attempt->holding == HOLD_TO_COPY)
         snapshot_release(&snapshot);
     VEC_EACH (thread, &snapshot.threads)
-        if (!request->only_tid || thread->status.tid == request->only_tid)
-            add_thread(attempt, thread);
+        add_thread(attempt, thread);
     snapshot_release(&snapshot);
     attempt->out->held_ns = snapshot.held_ns;
     return NULL;

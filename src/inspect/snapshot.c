@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "capture/procfs.h"
 #include "inspect/blockers.h"
 #include "inspect/registers_x86_64.h"
@@ -24,14 +25,6 @@ static int compare_threads(const void *a, const void *b)
 {
     return COMPARE(((const struct thread_snapshot *)a)->status.tid,
                    ((const struct thread_snapshot *)b)->status.tid);
-}
-
-static bool has_thread(const struct snapshot *snapshot, pid_t tid)
-{
-    VEC_EACH (thread, &snapshot->threads)
-        if (thread->status.tid == tid)
-            return true;
-    return false;
 }
 
 /** The last number on the NSpid line, which lists a thread's ID in each nested namespace. */
@@ -60,9 +53,12 @@ static void add_new_threads(struct snapshot *snapshot)
 {
     CLEANUP(vec_deinit) pid_vec tids = {0};
     proc_list_threads(snapshot->pid, &tids);
+    CLEANUP(map_deinit) struct map known = {0};
+    VEC_EACH (thread, &snapshot->threads)
+        *map_slot(&known, (uint64_t)thread->status.tid) = true;
     VEC_EACH (tid, &tids) {
         struct thread_snapshot thread = {.status = {.tid = *tid, .syscall = NO_SYSCALL}};
-        if (!has_thread(snapshot, *tid) && read_status(snapshot->pid, &thread))
+        if (!map_find(&known, (uint64_t)*tid) && read_status(snapshot->pid, &thread))
             VEC_PUSH(&snapshot->threads, thread);
     }
 }
@@ -88,9 +84,10 @@ static void stop_threads(struct snapshot *snapshot, size_t first, int *refusal)
     uint64_t now_ns = monotonic_ns();
     for (size_t i = first; i < snapshot->threads.count; i++) {
         struct thread_snapshot *thread = &snapshot->threads.items[i];
-        int code = thread->status.state == 'Z'
-                       ? ESRCH
-                       : thread_stop_request(&thread->stop, thread->status.tid);
+        bool wanted = !snapshot->only_tid || thread->status.tid == snapshot->only_tid;
+        if (!wanted || thread->status.state == 'Z')
+            continue;
+        int code = thread_stop_request(&thread->stop, thread->status.tid);
         if (code && code != ESRCH)
             *refusal = code;
     }
@@ -152,7 +149,7 @@ static uint64_t find_main_stack_start(const struct snapshot *snapshot)
     return 0;
 }
 
-static void drop_ended_threads(struct snapshot *snapshot)
+static void drop_threads_not_taken(struct snapshot *snapshot)
 {
     size_t kept = 0;
     VEC_EACH (thread, &snapshot->threads)
@@ -161,9 +158,10 @@ static void drop_ended_threads(struct snapshot *snapshot)
     snapshot->threads.count = kept;
 }
 
-struct error *snapshot_take(pid_t pid, struct snapshot *snapshot)
+struct error *snapshot_take(pid_t pid, pid_t only_tid, struct snapshot *snapshot)
 {
     snapshot->pid = pid;
+    snapshot->only_tid = only_tid;
     add_new_threads(snapshot);
     uint64_t main_stack_start = find_main_stack_start(snapshot);
     int refusal = ESRCH;
@@ -172,16 +170,16 @@ struct error *snapshot_take(pid_t pid, struct snapshot *snapshot)
     for (size_t stopped = 0, round = 0; stopped < snapshot->threads.count; round++) {
         stop_threads(snapshot, stopped, &refusal);
         stopped = snapshot->threads.count;
-        if (round < MAX_LISTINGS)
+        if (round < MAX_LISTINGS && !only_tid)
             add_new_threads(snapshot);
     }
-    drop_ended_threads(snapshot);
-    if (!snapshot->threads.count)
-        return thread_stop_explain(pid, refusal);
     VEC_SORT(&snapshot->threads, compare_threads);
     VEC_EACH (thread, &snapshot->threads)
         copy_thread(pid, thread, main_stack_start);
     blockers_find(snapshot);
+    drop_threads_not_taken(snapshot);
+    if (!snapshot->threads.count)
+        return thread_stop_explain(pid, refusal);
     return NULL;
 }
 

@@ -51,13 +51,17 @@ struct thread_snapshot {
 
 struct snapshot {
     pid_t pid;
+    pid_t only_tid;
     VEC(struct thread_snapshot) threads; // in order of ID
     uint64_t began_ns;                   // when the first thread was asked to stop
     uint64_t held_ns;                    // set on release
 };
 
-/** `snapshot` must be zeroed, and needs snapshot_deinit() whatever the outcome. */
-MUST_USE struct error *snapshot_take(pid_t pid, struct snapshot *snapshot);
+/**
+ * Takes every thread, or `only_tid` unless that is 0. `snapshot` must be zeroed, and needs
+ * snapshot_deinit() whatever the outcome.
+ */
+MUST_USE struct error *snapshot_take(pid_t pid, pid_t only_tid, struct snapshot *snapshot);
 
 void snapshot_release(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -37,7 +38,7 @@ def test_pauses_find_the_repeated_call_among_idle_threads(sonde, repeated_work):
 
     times = [pause["time_ns"] for pause in report["pauses"]]
     assert times == sorted(times)
-    assert 0.45 < times[100] / times[-1] < 0.55
+    assert 0.4 < times[100] / times[-1] < 0.6
 
 
 @pytest.mark.parametrize("user", [None, "nobody"])
@@ -56,8 +57,12 @@ def test_the_text_says_k_of_n_and_the_profile_holds_no_values(sonde, repeated_wo
 
 def test_a_running_process_is_paused_for_the_duration(sonde, repeated_work):
     target = sonde.spawn(repeated_work, 200)
-    threads = sonde.folder / f"/proc/{target.pid}/task"
-    wait_until(lambda: len(list(threads.iterdir())) == 9, "its threads")
+    tasks = Path(f"/proc/{target.pid}/task")
+
+    def sleepers():
+        return sum(") S " in stat.read_text() for stat in tasks.glob("*/stat"))
+
+    wait_until(lambda: sleepers() == 8, "its idle threads")
     report = sonde.json("pause", "-p", target.pid, "-n", 40, "-d", "0.5s")
     assert report["samples"] == 40
     assert {pause["tid"] for pause in report["pauses"]} == {target.pid}
@@ -68,7 +73,7 @@ def test_a_running_process_is_paused_for_the_duration(sonde, repeated_work):
 def test_a_process_that_ends_midway_gives_what_was_seen(sonde, repeated_work):
     target = sonde.spawn(repeated_work, 200)
     pausing = sonde.start("pause", "-p", target.pid, "-n", 10000, "-d", "100s", "-o", "out")
-    tasks = sonde.folder / f"/proc/{pausing.pid}"
+    tasks = Path(f"/proc/{pausing.pid}")
 
     def naps():
         return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", (tasks / "status").read_text())[1])

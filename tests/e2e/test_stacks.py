@@ -174,6 +174,14 @@ def test_a_thousand_snapshots_amid_thread_churn_lose_no_signal(sonde, stuck):
     assert ask(target)[1] == sent
 
 
+def test_whole_snapshots_amid_thread_churn_leave_nothing_traced(sonde, stuck):
+    target = stuck("churn")
+    for _ in range(30):
+        assert len(sonde.json("stacks", target.pid)["threads"]) >= 2
+    assert ask(target) == (0, 0)
+    assert not is_traced(target.pid)
+
+
 def test_killing_sonde_leaves_the_process_running(sonde, stuck):
     target = stuck("churn")
     delays = random.Random(1)

@@ -14,7 +14,8 @@ static NOINLINE double look_up(const char *key, int limit)
 
 static NOINLINE double render(int page)
 {
-    return page >= 0 ? spin(0.001) : 0;
+    // Of varying length, so that the loop cannot fall into step with the scheduler's tick.
+    return page >= 0 ? spin(drand48() * 0.002) : 0;
 }
 
 static void *idle(void *unused)

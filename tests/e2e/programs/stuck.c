@@ -71,9 +71,7 @@ static void deadlock(void)
 
 static NOINLINE int descend(int depth)
 {
-    if (!depth)
-        return pause();
-    int result = descend(depth - 1);
+    int result = depth ? descend(depth - 1) : pause();
     __asm__ volatile("" : "+r"(result));
     return result;
 }
