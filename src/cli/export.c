@@ -17,6 +17,9 @@ static void say_what_is_left_out(const struct input *input, const struct output_
     const struct profile *profile = input->profile;
     VEC_EACH (warning, &profile->warnings)
         cli_warn("%s", profile_text(profile, *warning));
+    if (profile->stacks_estimated && format->export && format->export != callgrind_write)
+        cli_warn("The source holds a call graph and no stacks: self costs are exact, but the "
+                 "stacks are an estimate.");
     if (input->metric_given || (format->traits & OUTPUT_ALL_METRICS))
         return;
     CLEANUP(buffer_deinit) struct buffer others = {0};
@@ -36,7 +39,7 @@ static struct error *run_export(struct args *args)
     struct graph_options graph;
     TRY(graph_options_from_args(args, &graph));
 
-    CLEANUP(input_deinit) struct input input = {0};
+    CLEANUP(input_deinit) struct input input = {.exact_times = format->traits & OUTPUT_TIMES};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
     say_what_is_left_out(&input, format);
 

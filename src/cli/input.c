@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/debug_search.h"
 #include "cli/machine_code.h"
 #include "cli/messages.h"
 #include "format/format.h"
@@ -29,7 +30,7 @@ const struct cli_option input_options[] = {
     {"source-dir", 0, "DIR", "Look for source files here too; may repeat"},
     {"debug-dir", 0, "DIR", "Look for debug files here too; may repeat"},
     {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
-    {"unit", 0, "UNIT", "What the numbers in folded stacks are (default: samples)",
+    {"unit", 0, "UNIT", "What the numbers in folded or DTrace stacks are (default: samples)",
      .choices = FOLDED_UNITS},
     {0},
 };
@@ -75,41 +76,63 @@ static struct error *apply_filters(const struct args *args, struct input *input)
     return profile_filter(input->profile, &filter);
 }
 
+/** A metric may be asked for by Sonde's name for it or by another tool's. */
+static struct error *choose_metric(const struct profile *profile, const char *name,
+                                   struct metric_view *view)
+{
+    static const struct {
+        const char *asked, *stored;
+    } synonyms[] = {
+        {METRIC_ALLOCATED, "alloc_space"}, {METRIC_ALLOCATIONS, "alloc_objects"},
+        {METRIC_LEAKED, "inuse_space"},    {"cpu-clock", METRIC_CPU},
+        {"task-clock", METRIC_CPU},
+    };
+    CLEANUP(error_destroy_p) struct error *err = profile_metric_view(profile, name, view);
+    for (size_t i = 0; err && name && i < ARRAY_SIZE(synonyms); i++) {
+        if (!text_equal(name, synonyms[i].asked))
+            continue;
+        CLEANUP(error_destroy_p)
+        struct error *missing = profile_metric_view(profile, synonyms[i].stored, view);
+        if (!missing)
+            return NULL;
+    }
+    return TAKE(err);
+}
+
 struct error *input_adopt(const struct args *args, struct profile *profile, struct input *input)
 {
     *input = (struct input){.profile = profile,
                             .metric_given = args_has(args, "metric"),
                             .full_names = args_has(args, "full-names")};
     args_all(args, "source-dir", &input->source_dirs);
-    TRY(profile_metric_view(profile, args_text(args, "metric", NULL), &input->metric));
+    TRY(choose_metric(profile, args_text(args, "metric", NULL), &input->metric));
     if (args_has(args, "raw-symbols"))
         machine_code_split_clones(args, profile);
     input->unfiltered_total = profile_total(profile, &input->metric).value;
     return apply_filters(args, input);
 }
 
-static struct error *read_one(const struct args *args, const char *path, struct profile **out)
-{
-    struct read_options options = {
-        .binary = args_text(args, "binary", NULL),
-        .unit = args_text(args, "unit", NULL),
-        .exact_times = args_has(args, "time"),
-    };
-    return format_read_file(path, &options, out);
-}
-
 struct error *input_load(const struct args *args, const char *const *paths, size_t count,
                          struct input *input)
 {
+    CLEANUP(vec_deinit) string_vec debug_dirs = {0};
+    args_all(args, "debug-dir", &debug_dirs);
+    struct read_options options = {
+        .binary = args_text(args, "binary", NULL),
+        .debug = &(struct debug_options){debug_dirs.items, debug_dirs.count},
+        .unit = args_text(args, "unit", NULL),
+        .exact_times = input->exact_times || args_has(args, "time"),
+    };
     CLEANUP(profile_destroy_p) struct profile *profile = NULL;
-    struct error *err = read_one(args, count ? paths[0] : DEFAULT_PROFILE_PATH, &profile);
+    struct error *err =
+        format_read_file(count ? paths[0] : DEFAULT_PROFILE_PATH, &options, &profile);
     if (err && !count && err->system_errno == ENOENT)
         return error_hint(err, "name a profile, or make one with `sonde record -- COMMAND`");
     TRY(err);
     for (size_t i = 1; i < count; i++) {
         CLEANUP(profile_destroy_p) struct profile *next = NULL;
         cli_progress("reading %zu of %zu: %s", i + 1, count, paths[i]);
-        TRY(read_one(args, paths[i], &next));
+        TRY(format_read_file(paths[i], &options, &next));
         TRY(error_wrap(profile_merge(profile, next), "cannot merge %s with %s", paths[0],
                        paths[i]));
     }

@@ -24,6 +24,7 @@ struct input {
     bool metric_given;
     bool full_names;
     string_vec source_dirs;
+    bool exact_times; // set before input_load() to keep each time of a huge text profile
 };
 
 /** Reads, merges and filters `paths`, or DEFAULT_PROFILE_PATH if there are none. */

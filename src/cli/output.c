@@ -30,8 +30,13 @@ static const struct output_format formats[] = {
     {"html", ".html .htm", OUTPUT_ALL_METRICS | OUTPUT_COMPARES, .write = write_html},
     {"dot", ".dot .gv", .write = picture_write_dot},
     {"graph-svg", ".graph.svg", .write = picture_write_graph_svg},
-    {"sonde", ".sonde", OUTPUT_BINARY | OUTPUT_ALL_METRICS, .write = write_sonde},
+    {"sonde", ".sonde", OUTPUT_BINARY | OUTPUT_ALL_METRICS | OUTPUT_TIMES, .write = write_sonde},
     {"folded", ".folded .collapsed", .export = folded_write},
+    {"pprof", ".pb.gz .pprof", OUTPUT_BINARY | OUTPUT_ALL_METRICS, .export = pprof_write},
+    {"callgrind", ".callgrind", OUTPUT_ALL_METRICS, .export = callgrind_write},
+    {"speedscope", ".speedscope.json", OUTPUT_TIMES, .export = speedscope_write},
+    {"firefox", ".firefox.json .gecko.json", OUTPUT_TIMES, .export = firefox_write},
+    {"llvm-sample", ".afdo .llvm-sample", .export = llvm_sample_write},
 };
 
 struct output_request output_request_for(const struct input *input)

@@ -23,6 +23,7 @@ enum output_trait {
     OUTPUT_BINARY = 1 << 0,      // never sent to a terminal
     OUTPUT_ALL_METRICS = 1 << 1, // holds more than the chosen metric
     OUTPUT_COMPARES = 1 << 2,    // can show a difference from `base`
+    OUTPUT_TIMES = 1 << 3,       // holds the time of each sample
 };
 
 struct output_format {

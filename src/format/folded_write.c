@@ -51,10 +51,7 @@ static uint32_t frame_label(struct folder *folder, frame_id id)
     const struct profile *profile = folder->profile;
     const struct frame *frame = &profile->frames.items[id];
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    buffer_append_text(&text, profile_function_name(profile, frame->function));
-    if (folder->options->lines && frame->line)
-        buffer_printf(&text, " (%s:%u)", path_basename(profile_text(profile, frame->file)),
-                      frame->line);
+    append_frame_name(&text, profile, id, folder->options->lines);
     if (profile_function_is_kernel(profile, frame->function))
         buffer_append_text(&text, FOLDED_KERNEL_SUFFIX);
     *known = add_label(folder, &text) + 1;
@@ -124,30 +121,22 @@ static int compare_labels(const void *left, const void *right, void *context)
                   interner_text(&folder->labels, nodes[*(const uint32_t *)right].label));
 }
 
-struct links {
-    uint32_t first_child, next_sibling;
-};
-
-static struct links *link_in_order(struct folder *folder)
+static struct tree_links *link_in_order(struct folder *folder)
 {
-    size_t count = folder->nodes.count - 1;
-    CLEANUP(free_p) uint32_t *order = xcalloc(count + 1, sizeof(*order));
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i + 1;
-    qsort_r(order, count, sizeof(*order), compare_labels, folder);
-
-    struct links *links = xcalloc(count + 1, sizeof(*links));
-    for (size_t i = count; i-- > 0;) {
-        struct links *parent = &links[folder->nodes.items[order[i]].parent];
-        links[order[i]].next_sibling = parent->first_child;
-        parent->first_child = order[i];
-    }
-    return links;
+    CLEANUP(vec_deinit) u32_vec order = {0};
+    CLEANUP(vec_deinit) u32_vec parents = {0};
+    VEC_RESIZE(&order, folder->nodes.count - 1);
+    for (uint32_t i = 0; i < order.count; i++)
+        order.items[i] = i + 1;
+    VEC_EACH (node, &folder->nodes)
+        VEC_PUSH(&parents, node->parent);
+    qsort_r(order.items, order.count, sizeof(*order.items), compare_labels, folder);
+    return link_tree(&order, &parents);
 }
 
 static void write_tree(struct folder *folder, FILE *out)
 {
-    CLEANUP(free_p) struct links *links = link_in_order(folder);
+    CLEANUP(free_p) struct tree_links *links = link_in_order(folder);
     CLEANUP(buffer_deinit) struct buffer stack = {0};
     const struct node *nodes = folder->nodes.items;
     for (uint32_t node = links[0].first_child; node;) {
@@ -168,10 +157,9 @@ struct error *folded_write(const struct profile *profile, const struct write_opt
 {
     CLEANUP(folder_deinit) struct folder folder = {.profile = profile, .options = options};
     const struct metric_view *metric = &options->metric;
-    struct metric_total total = profile_total(profile, metric);
-    if (!options->metric_given && text_equal(metric->name, METRIC_CPU) && total.count &&
+    if (!options->metric_given && text_equal(metric->name, METRIC_CPU) &&
         !(metric->flags & METRIC_EXACT))
-        folder.period = (long double)total.value / total.count;
+        folder.period = mean_period(profile, metric);
     VEC_RESIZE(&folder.frame_labels, profile->frames.count);
     child_node(&folder, UINT32_MAX, 0);
 

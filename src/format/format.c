@@ -35,6 +35,7 @@ static const struct format_reader sonde_reader = {"sonde", detect_sonde, read_so
 /** In the order that they are tried: those with the surest signs come first. */
 static const struct format_reader *const readers[] = {
     &sonde_reader,
+    &pprof_reader,
     &folded_reader,
 };
 

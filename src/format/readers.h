@@ -4,3 +4,4 @@
 #include "format/reading.h"
 
 extern const struct format_reader folded_reader;
+extern const struct format_reader pprof_reader;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "symbolize/demangle.h"
 
 bool reading_next_line(struct reading *reading, struct span *line)
 {
@@ -25,6 +26,7 @@ bool reading_next_line(struct reading *reading, struct span *line)
         return false;
     }
     *line = span_trim((struct span){(const char *)in->window.data, length});
+    reading->line_indent = (size_t)(line->text - (const char *)in->window.data);
     stream_skip(in, newline ? length + 1 : length);
     return true;
 }
@@ -75,6 +77,10 @@ struct error *reading_error(const struct reading *reading, enum error_kind kind,
 
 struct error *reading_check_depth(const struct reading *reading, uint64_t depth)
 {
+    if (reading->profile->stacks.count > MAX_STACK_NODES)
+        return reading_error(reading, ERROR_LIMIT,
+                             "the call tree is larger than the limit of %s nodes",
+                             format_count(MAX_STACK_NODES).text);
     if (depth <= MAX_STACK_DEPTH)
         return NULL;
     return reading_error(reading, ERROR_LIMIT, "a stack is deeper than the limit of %s frames",
@@ -109,13 +115,23 @@ module_id reading_module(struct reading *reading, struct span path, const char *
     return profile_module(reading->profile, text, build_id, module_kind_of(text));
 }
 
-function_id reading_function(struct reading *reading, struct span name, module_id module)
+function_id reading_declared_function(struct reading *reading, struct function function)
 {
     struct profile *profile = reading->profile;
-    struct function function = {.name = reading_string(reading, name), .module = module};
     if (!function.name)
         function.name = profile_string(profile, FRAME_UNKNOWN);
+    CLEANUP(free_p) char *demangled = demangle(profile_text(profile, function.name));
+    if (demangled) {
+        function.linkage_name = function.name;
+        function.name = profile_string(profile, demangled);
+    }
     return profile_function(profile, function);
+}
+
+function_id reading_function(struct reading *reading, struct span name, module_id module)
+{
+    struct function function = {.name = reading_string(reading, name), .module = module};
+    return reading_declared_function(reading, function);
 }
 
 function_id reading_nameless_function(struct reading *reading, module_id module, uint64_t address)

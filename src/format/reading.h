@@ -7,6 +7,7 @@
 
 #define MAX_LINE_LENGTH (16 * MIB)
 #define MAX_STACK_DEPTH 1000000
+#define MAX_STACK_NODES 50000000
 #define FRAME_UNKNOWN "[unknown]"
 
 enum {
@@ -21,9 +22,13 @@ struct reading {
     struct profile *profile;
 
     uint64_t line_number; // of the line last read
+    size_t line_indent;   // the blanks that it started with
     uint64_t skipped_count;
     uint64_t skipped_lines[SKIPPED_LINES_LISTED];
     const char *first_skip_cause;
+
+    size_t rows_allowed;    // before samples are next added up
+    uint64_t time_grain_ns; // what their times have been rounded to, or 0
 };
 
 struct format_reader {
@@ -55,6 +60,7 @@ char *reading_describe_skipped(const struct reading *reading);
 MUST_USE PRINTF_LIKE(3) struct error *reading_error(const struct reading *reading,
                                                     enum error_kind kind, const char *format, ...);
 
+/** Checks the depth of a stack, and the size of the tree of all stacks so far. */
 MUST_USE struct error *reading_check_depth(const struct reading *reading, uint64_t depth);
 
 string_id reading_string(struct reading *reading, struct span text);
@@ -64,6 +70,9 @@ module_id reading_module(struct reading *reading, struct span path, const char *
 
 /** The function called `name`, which is demangled if need be. */
 function_id reading_function(struct reading *reading, struct span name, module_id module);
+
+/** The same for a function of which more is known. */
+function_id reading_declared_function(struct reading *reading, struct function function);
 
 /** The function that stands for an address with no symbol. */
 function_id reading_nameless_function(struct reading *reading, module_id module, uint64_t address);
@@ -76,3 +85,26 @@ stack_id reading_stack(struct reading *reading, stack_id root, const u32_vec *lo
 
 /** A stack of one made-up frame, such as FRAME_TRUNCATED. */
 stack_id reading_root(struct reading *reading, const char *name);
+
+/**
+ * Adds a sample. Past some 100,000 rows, equal samples that are close in time are added up, so that
+ * memory follows the distinct stacks and not the file.
+ */
+void reading_add_sample(struct reading *reading, struct sample sample);
+
+/** A sum that sticks at the top, where profile_check_totals() will refuse it. */
+static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t saturating_multiply(uint64_t a, uint64_t b)
+{
+    uint64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+static inline uint64_t saturating_round(long double number)
+{
+    return number < INT64_MAX ? (uint64_t)(number + 0.5L) : UINT64_MAX;
+}

@@ -103,6 +103,15 @@ bool span_take_line_number(struct span *span, uint32_t *line)
     return true;
 }
 
+void span_drop_offset(struct span *symbol)
+{
+    struct span name, digits;
+    uint64_t offset;
+    if (span_split_last(*symbol, "+0x", &name, &digits) && name.length &&
+        span_hex_to_u64(digits, &offset))
+        *symbol = name;
+}
+
 bool span_to_u64(struct span span, uint64_t *value)
 {
     uint64_t number = 0;

@@ -89,6 +89,9 @@ bool span_split_last(struct span span, const char *separator, struct span *befor
 /** Removes a final ":NUMBER", as in "file.c:12". */
 bool span_take_line_number(struct span *span, uint32_t *line);
 
+/** Removes a final "+0x1f" from a symbol. */
+void span_drop_offset(struct span *symbol);
+
 // Each of these needs the whole span to be the number, and the number to fit.
 bool span_to_u64(struct span span, uint64_t *value);
 bool span_to_u32(struct span span, uint32_t *value);

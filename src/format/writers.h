@@ -19,3 +19,8 @@ typedef struct error *format_writer(const struct profile *profile,
                                     const struct write_options *options, FILE *out);
 
 MUST_USE format_writer folded_write;
+MUST_USE format_writer pprof_write;
+MUST_USE format_writer callgrind_write;
+MUST_USE format_writer speedscope_write;
+MUST_USE format_writer firefox_write;
+MUST_USE format_writer llvm_sample_write;

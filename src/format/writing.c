@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "base/text.h"
+#include "profile/facts.h"
 
 void sum_by_stack(const struct profile *profile, const struct metric_view *metric, bool by_thread,
                   sample_vec *rows)
@@ -63,6 +64,23 @@ void metrics_to_write(const struct profile *profile, const struct write_options 
             VEC_PUSH(views, *view);
 }
 
+long double mean_period(const struct profile *profile, const struct metric_view *metric)
+{
+    struct metric_total total = profile_total(profile, metric);
+    if (!total.count || !total.value || (metric->flags & METRIC_EXACT))
+        return 1;
+    return (long double)total.value / total.count;
+}
+
+void append_frame_name(struct buffer *text, const struct profile *profile, frame_id id, bool lines)
+{
+    const struct frame *frame = &profile->frames.items[id];
+    buffer_append_text(text, profile_function_name(profile, frame->function));
+    if (lines && frame->line)
+        buffer_printf(text, " (%s:%u)", path_basename(profile_text(profile, frame->file)),
+                      frame->line);
+}
+
 void append_task_name(struct buffer *text, const char *name, uint32_t id, const char *fallback)
 {
     buffer_append_text(text, *name ? name : fallback);
@@ -76,4 +94,22 @@ void write_json_string(const char *text, FILE *out)
     json_t *string = must_allocate(json_string_nocheck(printable));
     json_dumpf(string, out, JSON_ENCODE_ANY);
     json_decref(string);
+}
+
+const char *title_of_profile(const struct profile *profile)
+{
+    const char *command = profile_fact(profile, FACT_COMMAND);
+    return command ? command : "profile";
+}
+
+struct tree_links *link_tree(const u32_vec *order, const u32_vec *parents)
+{
+    struct tree_links *links = xcalloc(parents->count, sizeof(*links));
+    for (size_t i = order->count; i-- > 0;) {
+        uint32_t node = order->items[i];
+        struct tree_links *parent = &links[parents->items[node]];
+        links[node].next_sibling = parent->first_child;
+        parent->first_child = node;
+    }
+    return links;
 }

@@ -1,0 +1,83 @@
+/** The field numbers of pprof's profile.proto. Each *_FIELDS is one past the last that we use. */
+#pragma once
+
+enum {
+    PPROF_SAMPLE_TYPE = 1,
+    PPROF_SAMPLE,
+    PPROF_MAPPING,
+    PPROF_LOCATION,
+    PPROF_FUNCTION,
+    PPROF_STRING,
+    PPROF_DROP_FRAMES,
+    PPROF_KEEP_FRAMES,
+    PPROF_TIME,
+    PPROF_DURATION,
+    PPROF_PERIOD_TYPE,
+    PPROF_PERIOD,
+    PPROF_COMMENT,
+    PPROF_DEFAULT_SAMPLE_TYPE,
+    PPROF_FIELDS,
+};
+
+enum {
+    PPROF_TYPE_NAME = 1,
+    PPROF_TYPE_UNIT,
+    PPROF_TYPE_FIELDS,
+};
+
+enum {
+    PPROF_SAMPLE_LOCATION = 1,
+    PPROF_SAMPLE_VALUE,
+    PPROF_SAMPLE_LABEL,
+};
+
+enum {
+    PPROF_LABEL_KEY = 1,
+    PPROF_LABEL_TEXT,
+    PPROF_LABEL_NUMBER,
+    PPROF_LABEL_FIELDS,
+};
+
+enum {
+    PPROF_MAPPING_ID = 1,
+    PPROF_MAPPING_START,
+    PPROF_MAPPING_LIMIT,
+    PPROF_MAPPING_OFFSET,
+    PPROF_MAPPING_PATH,
+    PPROF_MAPPING_BUILD_ID,
+    PPROF_MAPPING_HAS_FUNCTIONS,
+    PPROF_MAPPING_HAS_FILES,
+    PPROF_MAPPING_HAS_LINES,
+    PPROF_MAPPING_HAS_INLINES,
+    PPROF_MAPPING_FIELDS,
+};
+
+enum {
+    PPROF_LOCATION_ID = 1,
+    PPROF_LOCATION_MAPPING,
+    PPROF_LOCATION_ADDRESS,
+    PPROF_LOCATION_LINE,
+};
+
+enum {
+    PPROF_LINE_FUNCTION = 1,
+    PPROF_LINE_NUMBER,
+    PPROF_LINE_FIELDS,
+};
+
+enum {
+    PPROF_FUNCTION_ID = 1,
+    PPROF_FUNCTION_NAME,
+    PPROF_FUNCTION_SYSTEM_NAME,
+    PPROF_FUNCTION_FILE,
+    PPROF_FUNCTION_LINE,
+    PPROF_FUNCTION_FIELDS,
+};
+
+// The labels that carry a sample's thread, as perf_to_profile names them.
+#define PPROF_KEY_PID "pid"
+#define PPROF_KEY_TID "tid"
+#define PPROF_KEY_PROCESS "comm"
+#define PPROF_KEY_THREAD "thread_comm"
+
+#define PPROF_ESTIMATE_COMMENT "The stacks are an estimate, made from a call graph."
