@@ -1,7 +1,12 @@
 cli_sources += files(
   'annotate.c',
+  'agent.c',
   'args.c',
   'backtrace_view.c',
+  'query.c',
+  'remote.c',
+  'server.c',
+  'stop_signals.c',
   'completion.c',
   'debug_files.c',
   'diff.c',

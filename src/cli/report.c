@@ -1,12 +1,12 @@
-#include "report/report.h"
+#include "cli/report.h"
+
 #include "base/text.h"
-#include "cli/input.h"
 #include "cli/pager.h"
 #include "report/source_file.h"
 
 #define DEFAULT_TREE_SHARE 0.005
 
-static const struct cli_option options[] = {
+const struct cli_option report_options[] = {
     {"by", 0, "KEY",
      "Group by function (the default), line, file, module, thread, process or "
      "label:KEY"},
@@ -42,7 +42,7 @@ static struct error *parse_grouping(const char *text, struct table_request *tabl
     return NULL;
 }
 
-static struct error *parse_request(const struct args *args, struct report_request *request)
+struct error *report_parse_request(const struct args *args, struct report_request *request)
 {
     *request = (struct report_request){.tree = args_has(args, "tree"),
                                        .callers = args_text(args, "callers", NULL),
@@ -62,21 +62,26 @@ static struct error *parse_request(const struct args *args, struct report_reques
     return args_percent(args, "min-share", &request->min_share);
 }
 
+struct error *report_print(const struct args *args, const struct report_request *request, const struct input *input)
+{
+    CLEANUP(analysis_destroy_p) struct analysis *analysis = input_analyse(input);
+    if (args_has(args, "json"))
+        return report_write_json(analysis, request, stdout);
+
+    CLEANUP(pager_close) struct pager pager = {0};
+    TRY(pager_open(args, &pager));
+    return report_write_text(analysis, request, &pager.terminal);
+}
+
 static struct error *run(struct args *args)
 {
     struct report_request request;
-    TRY(parse_request(args, &request));
+    TRY(report_parse_request(args, &request));
     CLEANUP(input_deinit) struct input input = {0};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
     if (request.where_to_look || request.table.by == BY_LINE)
         source_files_fill_in(input.profile, &input.source_dirs);
-    CLEANUP(analysis_destroy_p) struct analysis *analysis = input_analyse(&input);
-    if (args_has(args, "json"))
-        return report_write_json(analysis, &request, stdout);
-
-    CLEANUP(pager_close) struct pager pager = {0};
-    TRY(pager_open(args, &pager));
-    return report_write_text(analysis, &request, &pager.terminal);
+    return report_print(args, &request, &input);
 }
 
 const struct command report_command = {
@@ -93,6 +98,6 @@ const struct command report_command = {
                 "sonde report --by line --focus parse\n"
                 "sonde report --callers malloc\n"
                 "sonde report --tree --thread worker run1.sonde run2.sonde",
-    .groups = {{"Options", options}, {"Display", display_options}, PROFILE_OPTION_GROUPS},
+    .groups = {{"Options", report_options}, {"Display", display_options}, PROFILE_OPTION_GROUPS},
     .run = run,
 };

@@ -64,7 +64,8 @@ static struct error *finish_import(struct reading *reading, const struct format_
 {
     struct profile *profile = reading->profile;
     CLEANUP(free_p) char *skipped = reading_describe_skipped(reading);
-    if (!profile->samples.count && !profile->arcs.count) {
+    if (!profile->samples.count && !profile->arcs.count &&
+        (skipped || !reading->options->allow_empty)) {
         if (skipped)
             return error_new(ERROR_CORRUPT, "no samples when read as %s; %s", reader->name,
                              skipped);

@@ -19,6 +19,7 @@ struct read_options {
     const struct debug_options *debug; // where to look for debug files, or NULL
     const char *unit;                  // of the numbers in folded stacks; NULL for samples
     bool exact_times;                  // keep each sample's time, however much memory that takes
+    bool allow_empty;                  // a well-formed file with no samples is no error
     size_t max_expanded_size;          // a limit below the stated ones, or 0
     const char *format; // "pprof", "folded" and so on, to refuse the rest; NULL for any
 };

@@ -16,7 +16,7 @@ enum {
     IDLE_TIMEOUT_S = 30,
 };
 
-#define HEADER_MEMORY (512 * KIB)
+#define HEADER_MEMORY (256 * KIB)
 #define BODY_MEMORY (512 * MIB) // for all requests together, unless one alone may be larger
 
 /** A client that is still sending cannot read a refusal, so this much of its body is skipped. */

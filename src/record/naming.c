@@ -211,6 +211,8 @@ static void name_from_files(struct profile *profile, module_id id,
         return;
     struct debug_search search = {options->debug, NO_TARGET_ROOT};
     const char *path = options->by_build_id_only ? NULL : module_path(profile, id);
+    if (!path && options->locate)
+        path = options->locate(options->context, profile_text(profile, module.build_id));
     CLEANUP(elf_file_destroy_p)
     struct elf_file *elf =
         debug_search_binary(&search, path, profile_text(profile, module.build_id));

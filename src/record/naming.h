@@ -16,6 +16,9 @@ void naming_name_module(struct profile *profile, module_id module, struct symbol
 struct naming_options {
     struct debug_options debug;
     bool by_build_id_only; // never open the paths that the profile states
+    /** Optional, with `by_build_id_only`: a path that may hold the file of a build ID, or NULL. */
+    const char *(*locate)(void *context, const char *build_id);
+    void *context;
 };
 
 /**

@@ -1,20 +1,11 @@
 #include "fleet/server/summary.h"
 
 #include "profile/metric.h"
+#include "report/json_values.h"
 
 enum {
     USUAL_TIMELINE_POINTS = 400
 };
-
-/** JSON holds only valid UTF-8, and a label may not be. */
-static json_t *json_text(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    CLEANUP(free_p) char *printable = text_printable(text);
-    return must_allocate(json_string(printable));
-}
 
 static json_t *describe_range(const struct match *match)
 {

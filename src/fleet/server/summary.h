@@ -1,4 +1,4 @@
-/** The answers that need no stacks, as JSON that docs/http-api.md describes. */
+/** The answers that need no stacks, as JSON that docs/fleet.md describes. */
 #pragma once
 
 #include <jansson.h>

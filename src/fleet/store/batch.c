@@ -42,6 +42,12 @@ static struct bytes keep_scratch(struct filler *filler)
     return body;
 }
 
+static struct error *too_much_text(void)
+{
+    return error_new(ERROR_LIMIT, "the upload's names and labels take more than %s",
+                     format_size(MAX_BATCH_TEXT_SIZE).text);
+}
+
 static struct error *add_location(struct filler *filler, location_id id, uint32_t *position)
 {
     const struct profile *profile = filler->profile;
@@ -49,8 +55,7 @@ static struct error *add_location(struct filler *filler, location_id id, uint32_
     if (!*known) {
         size_t room = MAX_BATCH_TEXT_SIZE - MIN(filler->text_size, MAX_BATCH_TEXT_SIZE);
         if (!location_encode(profile, id, room, &filler->scratch))
-            return error_new(ERROR_LIMIT, "the upload's names take more than %s",
-                             format_size(MAX_BATCH_TEXT_SIZE).text);
+            return too_much_text();
         struct bytes body = keep_scratch(filler);
         VEC_PUSH(&filler->batch->locations,
                  (struct batch_location){hash_bytes(body.data, body.size), body});
@@ -88,6 +93,8 @@ static struct error *add_chunk(struct filler *filler, struct series *series, uin
     VEC_EACH (label, filler->labels)
         labels_set(&series->labels, label->key, label->value);
     TRY(labels_check(&series->labels));
+    if (filler->text_size > MAX_BATCH_TEXT_SIZE)
+        return too_much_text();
     if (strlen(series->metric) + strlen(series->unit) > MAX_LABEL_VALUE_LENGTH)
         return error_new(ERROR_LIMIT, "a metric's name is longer than %d bytes",
                          MAX_LABEL_VALUE_LENGTH);
@@ -190,6 +197,16 @@ void batch_deinit(struct batch *batch)
     vec_deinit(&batch->stacks);
     vec_deinit(&batch->frames);
     arena_deinit(&batch->bodies);
+}
+
+size_t batch_size(const struct batch *batch)
+{
+    size_t size = batch->frames.count * sizeof(*batch->frames.items);
+    VEC_EACH (location, &batch->locations)
+        size += location->body.size;
+    VEC_EACH (chunk, &batch->chunks)
+        size += chunk->series_body.size + chunk->by_stack.points.count * sizeof(struct point);
+    return size;
 }
 
 void batch_encode_stack(const struct batch *batch, const struct batch_stack *stack,

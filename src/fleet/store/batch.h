@@ -46,6 +46,9 @@ MUST_USE struct error *batch_fill(struct batch *batch, const struct profile *pro
                                   const label_vec *labels);
 void batch_deinit(struct batch *batch);
 
+/** Roughly the memory that it holds. */
+size_t batch_size(const struct batch *batch);
+
 /** Appends a stack's stored body: the keys of its locations, leaf first, as varints. */
 void batch_encode_stack(const struct batch *batch, const struct batch_stack *stack,
                         const uint64_t *location_keys, struct buffer *body);

@@ -3,7 +3,7 @@
 #include "fleet/store/sqlite/sqlite_store.h"
 
 enum {
-    CHUNKS_PER_ROLLUP_STEP = 20000, // uploads wait for one step at most
+    CHUNKS_PER_ROLLUP_STEP = 200000, // uploads wait for one step at most
     PAUSE_BETWEEN_STEPS_US = 2000,
 };
 

@@ -1,0 +1,130 @@
+#include "fleet/server/namer.h"
+
+#include <fts.h>
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "record/naming.h"
+
+/** What was learnt of one state of one file. */
+struct debug_file {
+    uint64_t stamp; // of its path, size and time of change
+    char *path;
+    char *build_id; // "" if it is no ELF file
+    int worth;
+};
+
+typedef VEC(struct debug_file) debug_file_vec;
+
+struct namer {
+    struct debug_options options;
+    pthread_mutex_t lock;
+    debug_file_vec files;
+};
+
+static void forget_files(debug_file_vec *files)
+{
+    VEC_EACH (file, files) {
+        free(file->path);
+        free(file->build_id);
+    }
+    vec_deinit(files);
+}
+
+struct namer *namer_create(const struct debug_options *options)
+{
+    struct namer *namer = xmalloc(sizeof(*namer));
+    *namer = (struct namer){*options, PTHREAD_MUTEX_INITIALIZER};
+    return namer;
+}
+
+void namer_destroy(struct namer *namer)
+{
+    if (namer)
+        forget_files(&namer->files);
+    free(namer);
+}
+
+static uint64_t stamp_of(const FTSENT *entry)
+{
+    const struct stat *status = entry->fts_statp;
+    uint64_t changed_ns =
+        (uint64_t)status->st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_ctim.tv_nsec;
+    return hash_pair(hash_bytes(entry->fts_path, strlen(entry->fts_path)),
+                     hash_pair((uint64_t)status->st_size, changed_ns));
+}
+
+static struct debug_file inspect(const char *path, uint64_t stamp)
+{
+    CLEANUP(elf_file_destroy_p) struct elf_file *elf = NULL;
+    error_destroy(elf_file_open(path, &elf));
+    struct debug_file file = {stamp, xstrdup(path), xstrdup(elf ? elf_file_build_id(elf) : "")};
+    if (elf)
+        file.worth =
+            2 * elf_file_has_section(elf, ".debug_info") + elf_file_has_section(elf, ".symtab");
+    return file;
+}
+
+/** Looks through the debug directories, opening only the files that are new or have changed. */
+static void refresh_files(struct namer *namer)
+{
+    CLEANUP(forget_files) debug_file_vec before = namer->files;
+    namer->files = (debug_file_vec){0};
+    CLEANUP(map_deinit) struct map positions = {0};
+    for (size_t i = 0; i < before.count; i++)
+        *map_slot(&positions, before.items[i].stamp) = i;
+
+    CLEANUP(free_p) char **roots = xcalloc(namer->options.directory_count + 1, sizeof(*roots));
+    for (size_t i = 0; i < namer->options.directory_count; i++)
+        roots[i] = (char *)namer->options.directories[i];
+    FTS *tree = *roots ? fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL) : NULL;
+    if (!tree)
+        return;
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        if (text_equal(entry->fts_name, ".build-id")) // found there without a search
+            fts_set(tree, entry, FTS_SKIP);
+        if (entry->fts_info != FTS_F)
+            continue;
+        uint64_t stamp = stamp_of(entry);
+        const uint64_t *position = map_find(&positions, stamp);
+        if (position) {
+            VEC_PUSH(&namer->files, before.items[*position]);
+            before.items[*position] = (struct debug_file){0};
+            map_remove(&positions, stamp);
+        } else {
+            VEC_PUSH(&namer->files, inspect(entry->fts_path, stamp));
+        }
+    }
+    fts_close(tree);
+}
+
+static const char *locate(void *context, const char *build_id)
+{
+    const struct namer *namer = context;
+    const struct debug_file *best = NULL;
+    VEC_EACH (file, &namer->files)
+        if (*build_id && text_equal(file->build_id, build_id) &&
+            (!best || file->worth > best->worth))
+            best = file;
+    return best ? best->path : NULL;
+}
+
+static bool has_time_left(void *context, const char *module, uint64_t done, uint64_t total)
+{
+    (void)module, (void)done, (void)total;
+    return monotonic_ns() < *(const uint64_t *)context;
+}
+
+void namer_name(struct namer *namer, struct profile *profile, uint64_t deadline_ns)
+{
+    struct naming_options options = {
+        .debug = namer->options, .by_build_id_only = true, .locate = locate, .context = namer};
+    options.debug.on_download = has_time_left;
+    options.debug.context = &deadline_ns;
+    pthread_mutex_lock(&namer->lock);
+    refresh_files(namer);
+    naming_name_profile(profile, &options);
+    pthread_mutex_unlock(&namer->lock);
+}

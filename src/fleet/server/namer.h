@@ -1,0 +1,17 @@
+/**
+ * Names the addresses of a query's result from debug files. That happens when it is asked for, not
+ * when samples arrive, so a debug file may come at any time. Files are found by build ID alone: no
+ * path from an upload is ever opened. Safe from any thread.
+ */
+#pragma once
+
+#include "binary/debug_search.h"
+#include "profile/profile.h"
+
+struct namer;
+
+struct namer *namer_create(const struct debug_options *options);
+void namer_destroy(struct namer *namer);
+
+/** Downloads are given up at `deadline_ns`; the names from the hosts then stand. */
+void namer_name(struct namer *namer, struct profile *profile, uint64_t deadline_ns);
