@@ -193,7 +193,8 @@ static struct error *run_agent(struct args *args)
     size_t kept = spool_count(setup.options.spool) - lost;
     if (kept)
         cli_note("unsent profiles in the spool, for the next start: %zu", kept);
-    return lost ? error_new(ERROR_SYSTEM, "profiles that could be neither sent nor spooled: %zu", lost)
+    return lost ? error_new(ERROR_SYSTEM, "profiles that could be neither sent nor spooled: %zu",
+                            lost)
                 : NULL;
 }
 
@@ -208,6 +209,8 @@ const struct command agent_command = {
         "While the server is away, profiles wait in the spool. SIGTERM sends what is left.",
     .examples = "sudo sonde agent --server https://sonde.example.com --token-file write.token\n"
                 "sonde agent --server http://localhost:4040 -p 1234 --label service=shop",
-    .groups = {{"Server", remote_options}, {"What to sample", target_options}, {"Options", agent_options}},
+    .groups = {{"Server", remote_options},
+               {"What to sample", target_options},
+               {"Options", agent_options}},
     .run = run_agent,
 };

@@ -77,10 +77,8 @@ static void print_values(const json_t *answer, const char *label, const struct t
     struct metric_view metric = {.name = text_of(json_object_get(answer, "metric")),
                                  .unit = text_of(json_object_get(answer, "unit"))};
     CLEANUP(free_p) char *heading = text_printable(metric.name);
-    const struct column columns[] = {{heading, COLUMN_NUMBER},
-                                     {"samples", COLUMN_NUMBER},
-                                     {label, COLUMN_TEXT},
-                                     {0}};
+    const struct column columns[] = {
+        {heading, COLUMN_NUMBER}, {"samples", COLUMN_NUMBER}, {label, COLUMN_TEXT}, {0}};
     CLEANUP(table_deinit) struct table table = {.columns = columns};
     const json_t *rows = json_object_get(answer, "values");
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -172,7 +170,8 @@ static struct error *run_query(struct args *args)
 {
     TRY(args_expect_operands(args, 0, 1));
     bool writes = args_has(args, "output") || args_has(args, "format");
-    if (args_has(args, "services") + args_has(args, "labels") + args_has(args, "values") + writes > 1)
+    if (args_has(args, "services") + args_has(args, "labels") + args_has(args, "values") + writes >
+        1)
         return error_new(ERROR_USAGE, "choose one of --services, --labels, --values and -o");
     if (args_has(args, "labels"))
         return list(args, NULL);

@@ -62,7 +62,8 @@ struct error *report_parse_request(const struct args *args, struct report_reques
     return args_percent(args, "min-share", &request->min_share);
 }
 
-struct error *report_print(const struct args *args, const struct report_request *request, const struct input *input)
+struct error *report_print(const struct args *args, const struct report_request *request,
+                           const struct input *input)
 {
     CLEANUP(analysis_destroy_p) struct analysis *analysis = input_analyse(input);
     if (args_has(args, "json"))

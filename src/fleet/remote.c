@@ -30,7 +30,8 @@ static struct error *refusal(const struct remote *remote, struct http_reply *rep
     CLEANUP(free_p) char *text = xstrndup(buffer_text(&reply->body), MAX_SHOWN_LENGTH);
     char *rest = text;
     const char *cause = strsep(&rest, "\n");
-    struct error *err = error_new(ERROR_SYSTEM, "%s answered %ld: %s", remote->name, reply->status, cause);
+    struct error *err =
+        error_new(ERROR_SYSTEM, "%s answered %ld: %s", remote->name, reply->status, cause);
     if (reply->status == HTTP_UNAUTHORIZED)
         return error_hint(err, "give one with --token-file");
     return rest && *rest ? error_hint(err, "%s", strsep(&rest, "\n")) : err;

@@ -1,11 +1,13 @@
 import { render, type VNode } from "preact";
+import { Fleet } from "./fleet/fleet.tsx";
 import { decodeBase64, decodePayload } from "./model/payload.ts";
 import { Viewer } from "./views/viewer.tsx";
 import { Notice } from "./widgets/controls.tsx";
 import "./styles/index.css";
+import "./fleet/fleet.css";
 
 async function open(slot: string): Promise<VNode> {
-  if (slot === "") return <Notice title="This page holds no profile" />;
+  if (slot === "") return <Fleet />;
   try {
     const profile = await decodePayload(decodeBase64(slot));
     document.title = profile.title ? `${profile.title} · Sonde` : "Sonde";

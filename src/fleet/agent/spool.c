@@ -102,7 +102,8 @@ static struct error *move_to_disk(const struct spool *spool, struct entry *entry
     if (folder < 0)
         return NULL;
     struct file_name part = file_name(entry->number, ".part");
-    CLEANUP(close_p) int fd = openat(folder, part.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    CLEANUP(close_p)
+    int fd = openat(folder, part.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_errno(errno, "cannot create a file");
     struct error *err = fd_write_all(fd, entry->bytes, entry->size);
@@ -138,7 +139,8 @@ static size_t drop_oldest(struct spool *spool)
         const struct entry *entry = &spool->entries.items[i];
         total += room_taken(entry);
         in_memory += entry->bytes ? entry->size : 0;
-        bool fits = total <= spool->max_bytes && (!entry->bytes || in_memory <= MAX_BYTES_IN_MEMORY);
+        bool fits =
+            total <= spool->max_bytes && (!entry->bytes || in_memory <= MAX_BYTES_IN_MEMORY);
         if (!fits && i + 1 < count)
             remove_at(spool, i);
     }
@@ -150,10 +152,12 @@ struct error *spool_add(struct spool *spool, struct bytes upload)
     uint64_t number = clock_ns(CLOCK_REALTIME);
     if (spool->entries.count)
         number = MAX(number, VEC_LAST(&spool->entries).number + 1);
-    VEC_PUSH(&spool->entries, (struct entry){number, upload.size, xmemdup(upload.data, upload.size)});
+    VEC_PUSH(&spool->entries,
+             (struct entry){number, upload.size, xmemdup(upload.data, upload.size)});
     CLEANUP(error_destroy_p) struct error *err = move_to_disk(spool, &VEC_LAST(&spool->entries));
     if (drop_oldest(spool))
-        return error_new(ERROR_LIMIT, "the spool is full, so the oldest profiles are being dropped");
+        return error_new(ERROR_LIMIT,
+                         "the spool is full, so the oldest profiles are being dropped");
     return error_wrap(TAKE(err), "profiles wait in memory, for the spool does not take them");
 }
 
@@ -166,7 +170,8 @@ static bool read_entry(const struct spool *spool, const struct entry *entry, str
     CLEANUP(close_p)
     int fd = openat(spool->directory_fd, file_name(entry->number, ".sonde").text,
                     O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    CLEANUP(error_destroy_p) struct error *err = fd < 0 ? NULL : fd_read_all(fd, entry->size, upload);
+    CLEANUP(error_destroy_p)
+    struct error *err = fd < 0 ? NULL : fd_read_all(fd, entry->size, upload);
     return fd >= 0 && !err;
 }
 

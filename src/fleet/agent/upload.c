@@ -32,7 +32,8 @@ static const char *service_of(const struct session_process *process, const label
     const char *unit = labels_get(labels, LABEL_UNIT);
     if (text_ends_with(unit, SERVICE_SUFFIX) && !text_starts_with(unit, "user@") &&
         !*labels_get(labels, LABEL_CONTAINER))
-        return arena_copy_text(text, unit, MIN(strcspn(unit, "@"), strlen(unit) - strlen(SERVICE_SUFFIX)));
+        return arena_copy_text(text, unit,
+                               MIN(strcspn(unit, "@"), strlen(unit) - strlen(SERVICE_SUFFIX)));
     if (*process->executable)
         return path_basename(process->executable);
     // Kernel threads number themselves after a slash, as in kworker/3:1.

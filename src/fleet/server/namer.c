@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/facts.h"
 #include "record/naming.h"
 
 /** What was learnt of one state of one file. */
@@ -37,6 +38,7 @@ struct namer *namer_create(const struct debug_options *options)
 {
     struct namer *namer = xmalloc(sizeof(*namer));
     *namer = (struct namer){*options, PTHREAD_MUTEX_INITIALIZER};
+    namer->options.on_download = NULL;
     return namer;
 }
 
@@ -111,20 +113,19 @@ static const char *locate(void *context, const char *build_id)
     return best ? best->path : NULL;
 }
 
-static bool has_time_left(void *context, const char *module, uint64_t done, uint64_t total)
-{
-    (void)module, (void)done, (void)total;
-    return monotonic_ns() < *(const uint64_t *)context;
-}
-
 void namer_name(struct namer *namer, struct profile *profile, uint64_t deadline_ns)
 {
-    struct naming_options options = {
-        .debug = namer->options, .by_build_id_only = true, .locate = locate, .context = namer};
-    options.debug.on_download = has_time_left;
-    options.debug.context = &deadline_ns;
-    pthread_mutex_lock(&namer->lock);
+    uint64_t left_ns = deadline_ns - MIN(monotonic_ns(), deadline_ns);
+    struct timespec until = timespec_from_ns(clock_ns(CLOCK_REALTIME) + left_ns);
+    if (pthread_mutex_timedlock(&namer->lock, &until) != 0) {
+        profile_warn(profile, "These are the names that the hosts knew: the server was still "
+                              "busy with another query's debug files. Ask again.");
+        return;
+    }
     refresh_files(namer);
-    naming_name_profile(profile, &options);
+    naming_name_profile(profile, &(struct naming_options){.debug = namer->options,
+                                                          .by_build_id_only = true,
+                                                          .locate = locate,
+                                                          .context = namer});
     pthread_mutex_unlock(&namer->lock);
 }

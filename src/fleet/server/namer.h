@@ -13,5 +13,5 @@ struct namer;
 struct namer *namer_create(const struct debug_options *options);
 void namer_destroy(struct namer *namer);
 
-/** Downloads are given up at `deadline_ns`; the names from the hosts then stand. */
+/** One profile is named at a time. One whose turn has not come by `deadline_ns` gains a warning. */
 void namer_name(struct namer *namer, struct profile *profile, uint64_t deadline_ns);

@@ -101,7 +101,8 @@ struct error *pyroscope_weigh_folded(struct profile *profile, const struct pyros
     *metric = (struct metric){profile_string(profile, type.metric),
                               profile_string(profile, type.unit), is_time ? 0 : METRIC_EXACT};
     VEC_EACH (sample, &profile->samples)
-        if (is_time && __builtin_mul_overflow(sample->weight, NS_PER_SECOND / rate_hz, &sample->weight))
+        if (is_time &&
+            __builtin_mul_overflow(sample->weight, NS_PER_SECOND / rate_hz, &sample->weight))
             return error_new(ERROR_LIMIT, "a stack's count is too large");
     pyroscope_mark_snapshots(profile);
     return profile_check_totals(profile);
