@@ -3,7 +3,7 @@
 #include "analysis/function_search.h"
 
 enum {
-    MAX_EDGES_PER_NODE = 4, // past this, Graphviz takes minutes to draw a tangle
+    MAX_EDGES_PER_NODE = 2, // of `max_nodes`; past this, nobody can follow the tangle
     PRUNED_ROOTS = 0,
 };
 

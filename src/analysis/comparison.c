@@ -12,7 +12,6 @@ struct comparison *comparison_create(bool keep_stacks)
     struct comparison *comparison = xcalloc(1, sizeof *comparison);
     comparison->exact = true;
     comparison->keeps_stacks = keep_stacks;
-    interner_add(&comparison->full_names, "", 0);
     call_tree_init(&comparison->stacks);
     return comparison;
 }
@@ -24,9 +23,7 @@ void comparison_destroy(struct comparison *comparison)
     free((char *)comparison->metric.name);
     free((char *)comparison->metric.unit);
     warnings_deinit(&comparison->warnings);
-    interner_deinit(&comparison->full_names);
-    vec_deinit(&comparison->names);
-    interner_deinit(&comparison->shortened);
+    name_keys_deinit(&comparison->keys);
     vec_deinit(&comparison->self);
     vec_deinit(&comparison->total);
     call_tree_deinit(&comparison->stacks);
@@ -51,16 +48,6 @@ static struct error *agree_on_metric(struct comparison *comparison, const struct
                                 run->metric.name, run->metric.unit, metric->name, metric->unit),
                       "choose with --metric one that both have; this profile has %s",
                       buffer_text(&names));
-}
-
-static uint32_t *keys_of_frames(struct comparison *comparison, const struct profile *profile)
-{
-    uint32_t *keys = xcalloc(profile->frames.count, sizeof *keys);
-    for (frame_id frame = 1; frame < profile->frames.count; frame++) {
-        const char *name = profile_function_name(profile, profile->frames.items[frame].function);
-        keys[frame] = interner_add(&comparison->full_names, name, strlen(name));
-    }
-    return keys;
 }
 
 static void add_costs(series_vec *self, series_vec *total, enum side side,
@@ -114,7 +101,7 @@ struct error *comparison_add_run(struct comparison *comparison, enum side side,
     comparison->lost_samples[side] += profile_counter(run->profile, COUNTER_LOST);
     series_add(&comparison->whole.sides[side], &run->population, run->population.total);
 
-    CLEANUP(free_p) uint32_t *keys = keys_of_frames(comparison, run->profile);
+    CLEANUP(free_p) uint32_t *keys = name_keys_of_frames(&comparison->keys, run->profile);
     CLEANUP(vec_deinit) cost_vec costs = {0};
     call_tree_costs_by_key(&run->frames, keys, &costs);
     add_costs(&comparison->self, &comparison->total, side, &run->population, &costs);
@@ -125,10 +112,7 @@ struct error *comparison_add_run(struct comparison *comparison, enum side side,
 
 void comparison_finish(struct comparison *comparison, bool full_names)
 {
-    VEC_EACH (name, &comparison->full_names.strings)
-        VEC_PUSH(&comparison->names, name->text);
-    if (!full_names)
-        names_shorten(comparison->names.items, comparison->names.count, &comparison->shortened);
+    name_keys_finish(&comparison->keys, full_names);
 }
 
 struct verdict comparison_verdict(const struct comparison *comparison)
@@ -181,8 +165,8 @@ void comparison_rows(const struct comparison *comparison, enum cost_order order,
         const struct series_pair *total = &comparison->total.items[key];
         if (pooled(total) == 0)
             continue;
-        struct change_row row = {.name = comparison->names.items[key],
-                                 .full_name = interner_text(&comparison->full_names, key),
+        struct change_row row = {.name = comparison->keys.names.items[key],
+                                 .full_name = interner_text(&comparison->keys.full_names, key),
                                  .self = comparison_change(comparison, self),
                                  .total = comparison_change(comparison, total)};
         row.self_significant = change_exceeds_noise(&row.self, self_chance * pooled(self));

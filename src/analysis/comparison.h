@@ -1,5 +1,5 @@
 /**
- * Two sets of runs, compared function by function. Functions match by their full names alone, so
+ * Two sets of runs, compared function by function. Functions match by their names alone, so
  * addresses, lines and paths may differ from one build to the next.
  *
  *     comparison_create(), comparison_add_run() for each run, comparison_finish()
@@ -9,6 +9,7 @@
 #include "analysis/accounting.h"
 #include "analysis/change.h"
 #include "analysis/cost_table.h"
+#include "analysis/name_keys.h"
 
 struct series_pair {
     struct series sides[SIDE_COUNT];
@@ -26,9 +27,7 @@ struct comparison {
     warning_vec warnings;
     struct series_pair whole;
 
-    struct interner full_names; // numbers functions by key; NO_KEY is ""
-    string_vec names;           // by key, once finished
-    struct interner shortened;
+    struct name_keys keys;
     series_vec self, total; // by key
 
     bool keeps_stacks;

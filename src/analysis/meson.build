@@ -14,6 +14,7 @@ sources += files(
   'hotspots.c',
   'interval.c',
   'module_list.c',
+  'name_keys.c',
   'names.c',
   'own_code.c',
   'population.c',

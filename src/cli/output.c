@@ -44,6 +44,7 @@ struct output_request output_request_for(const struct input *input)
     return (struct output_request){
         .profile = input->profile,
         .options = {.metric = input->metric, .metric_given = input->metric_given},
+        .unfiltered_total = input->unfiltered_total,
         .full_names = input->full_names,
     };
 }

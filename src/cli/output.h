@@ -15,6 +15,7 @@ struct output_request {
     const struct profile *base;          // to compare with, or NULL
     const struct comparison *comparison; // of `base` and `profile`; svg needs it for a difference
     struct write_options options;
+    uint64_t unfiltered_total; // of the metric; 0 if nothing was filtered
     bool full_names;
     const struct graph_options *graph; // for call graphs; NULL for the defaults
 };

@@ -5,7 +5,10 @@
 
 static struct analysis *analyse(const struct output_request *request)
 {
-    return analysis_create(request->profile, &request->options.metric, request->full_names);
+    struct analysis *analysis =
+        analysis_create(request->profile, &request->options.metric, request->full_names);
+    analysis->unfiltered_total = request->unfiltered_total;
+    return analysis;
 }
 
 struct error *picture_write_flame_graph(const struct output_request *request, FILE *out)

@@ -83,8 +83,10 @@ static void write_node_label(const struct writer *writer, const struct graph_nod
                 format_percent(population_fraction(population, node->cost.self)).text);
     if (calls) {
         uint64_t total = analysis->functions.items[node->function].total;
-        fprintf(writer->out, "\\n%s call%s of %s", format_count(calls).text, calls == 1 ? "" : "s",
-                format_cost_per_call(&analysis->metric, total, calls).text);
+        fprintf(writer->out, "\\n%s call%s", format_count(calls).text, calls == 1 ? "" : "s");
+        if (!analysis_is_filtered(analysis))
+            fprintf(writer->out, " of %s",
+                    format_cost_per_call(&analysis->metric, total, calls).text);
     }
 }
 
@@ -125,11 +127,11 @@ static void write_edge(const struct writer *writer, const struct call_edge *edge
 {
     FILE *out = writer->out;
     double share = population_fraction(&writer->analysis->population, edge->cost);
-    fprintf(out, "  f%u -> f%u [label=\" %s", edge->caller, edge->callee,
+    fprintf(out, "  f%u -> f%u [label=\"  %s", edge->caller, edge->callee,
             format_percent(share).text);
     if (edge->calls)
-        fprintf(out, "\\n %s×", format_count(edge->calls).text);
-    fprintf(out, "%s\", tooltip=\"", edge->inlined ? "\\n inlined" : "");
+        fprintf(out, "\\n  %s×", format_count(edge->calls).text);
+    fprintf(out, "%s\", tooltip=\"", edge->inlined ? "\\n  inlined" : "");
     write_tooltip_figures(writer, edge->cost);
     fprintf(out, "\", color=\"%s\", penwidth=%.1f, weight=%.0f%s];\n",
             rgb_hex(colour_of(writer, share)).text, MIN_PEN_WIDTH + PEN_GROWTH * share,
@@ -148,7 +150,7 @@ static void write_preamble(const struct analysis *analysis, const struct call_gr
     buffer_append_brief_caveats(&extent, analysis);
     write_title_line(buffer_text(&extent), out);
     if (graph->pruned_nodes > 0)
-        fprintf(out, "%s functions pruned; broken lines pass through them\\l",
+        fprintf(out, "%s functions pruned; dashed edges pass through them\\l",
                 format_count(graph->pruned_nodes).text);
     fputs(" \", labelloc=t, labeljust=l, fontname=\"" FONT "\", fontsize=12, tooltip=\" \",\n"
           "    nodesep=0.25, ranksep=0.3, pad=0.2];\n"

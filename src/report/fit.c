@@ -127,6 +127,10 @@ static const char *drop_scopes(const char *name, size_t columns, const char **sc
 
 static void append_cut_name(struct buffer *out, const char *name, size_t columns)
 {
+    if (text_columns(name) <= columns) {
+        buffer_append_text(out, name);
+        return;
+    }
     struct open_brackets open = {0}, open_at_end = {0};
     const char *at = name, *end = name;
     size_t used = 0;
@@ -153,17 +157,13 @@ static void append_without_scopes(struct buffer *out, const char *name, size_t c
         append_cut_name(out, name, columns);
     } else if (*ending == ':' && needed + SHORTEST_SCOPE <= columns) {
         CLEANUP(free_p) char *whole_scope = xstrndup(scope, (size_t)(ending - scope));
-        if (text_columns(whole_scope) <= columns - needed)
-            buffer_append_text(out, whole_scope);
-        else
-            append_cut_name(out, whole_scope, columns - needed);
+        append_cut_name(out, whole_scope, columns - needed);
+        buffer_append_text(out, ending);
+    } else if (needed < columns) {
+        buffer_append_text(out, ELLIPSIS);
         buffer_append_text(out, ending);
     } else {
-        buffer_append_text(out, ELLIPSIS);
-        if (needed < columns)
-            buffer_append_text(out, ending);
-        else
-            append_cut_name(out, ending, columns - 1);
+        append_cut_name(out, ending + strspn(ending, ":/"), columns);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #define CHARACTER_WIDTH 6.7 // of the 11 px monospaced font
 #define MIN_BOX_WIDTH 0.2
+#define NOTABLE_BOX_WIDTH 12.0
 #define BOX_GAP 0.5
 
 enum {
@@ -18,6 +19,8 @@ enum {
     TEXT_BASELINE = 12,
     TEXT_INSET = 3,
     SWATCH_SIZE = 10,
+    ROWS_ALWAYS_SHOWN = 40,
+    THIN_ROWS_SHOWN = 4,
     MIN_LABEL_COLUMNS = 3,
     MAX_TITLE_COLUMNS = 120,
     MAX_TOOLTIP_NAME_COLUMNS = 1000,
@@ -72,6 +75,17 @@ static uint32_t lay_out(const struct call_tree *tree, box_vec *boxes)
         }
     }
     return max_depth;
+}
+
+// A few rare, deep stacks would push all that can be read off the screen.
+static uint32_t useful_depth(const box_vec *boxes)
+{
+    uint32_t depth = 0;
+    VEC_EACH (box, boxes) {
+        if (box->width >= NOTABLE_BOX_WIDTH)
+            depth = MAX(depth, box->depth);
+    }
+    return MAX(depth + THIN_ROWS_SHOWN, ROWS_ALWAYS_SHOWN);
 }
 
 static void write_name(const char *name, size_t columns, FILE *out)
@@ -134,7 +148,11 @@ void flame_graph_draw(const struct flame_graph *graph, FILE *out)
 {
     sort_by_name(graph);
     CLEANUP(vec_deinit) box_vec boxes = {0};
-    uint32_t max_depth = lay_out(graph->tree, &boxes);
+    uint32_t full_depth = lay_out(graph->tree, &boxes);
+    uint32_t max_depth = MIN(full_depth, useful_depth(&boxes));
+    CLEANUP(free_p)
+    char *subtitle = xasprintf("%s%s", graph->subtitle,
+                               max_depth < full_depth ? "; thin towers are cut short" : "");
     size_t height = HEADER_HEIGHT + ((size_t)max_depth + 1) * ROW_HEIGHT + MARGIN;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -150,9 +168,11 @@ void flame_graph_draw(const struct flame_graph *graph, FILE *out)
           "<rect width=\"100%\" height=\"100%\" fill=\"#ffffff\"/>\n",
           out);
     draw_heading("heading", TITLE_BASELINE, graph->title, out);
-    draw_heading("note", SUBTITLE_BASELINE, graph->subtitle, out);
+    draw_heading("note", SUBTITLE_BASELINE, subtitle, out);
     draw_legend(graph->legend, out);
-    VEC_EACH (box, &boxes)
-        draw_box(graph, box, max_depth, out);
+    VEC_EACH (box, &boxes) {
+        if (box->depth <= max_depth)
+            draw_box(graph, box, max_depth, out);
+    }
     fputs("</svg>\n", out);
 }

@@ -55,11 +55,14 @@ void flame_svg_write_diff(const struct comparison *comparison, FILE *out)
         {"grew", grew}, {"within the noise", unchanged}, {"shrank", shrank}, {0}};
     CLEANUP(buffer_deinit) struct buffer subtitle = {0};
     describe_change(comparison, TREE_ROOT, &subtitle);
-    buffer_append_text(&subtitle, ". A stack is as wide as the larger of its two costs.");
+    uint64_t lost = comparison->lost_samples[SIDE_BASE] + comparison->lost_samples[SIDE_NEW];
+    if (lost)
+        buffer_printf(&subtitle, "; %s samples lost", format_count(lost).text);
+    buffer_append_text(&subtitle, "; a stack is as wide as its larger cost");
     const struct flame_graph graph = {
         .tree = &tree,
-        .names = comparison->names.items,
-        .name_count = comparison->names.count,
+        .names = comparison->keys.names.items,
+        .name_count = comparison->keys.names.count,
         .title = "Differential flame graph",
         .subtitle = buffer_text(&subtitle),
         .legend = legend,

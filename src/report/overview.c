@@ -111,6 +111,8 @@ void overview_write_caveats(const struct analysis *analysis, const struct termin
 void buffer_append_brief_caveats(struct buffer *out, const struct analysis *analysis)
 {
     uint64_t lost = profile_counter(analysis->profile, COUNTER_LOST);
+    if (analysis_is_filtered(analysis))
+        buffer_append_text(out, "; filtered");
     if (lost)
         buffer_printf(out, "; %s samples lost", format_count(lost).text);
     if (analysis->profile->stacks_estimated)

@@ -14,5 +14,5 @@ void overview_write_title(const struct analysis *analysis, const struct terminal
 /** After a blank line: whole stacks, lost samples, CPU time covered and warnings, where known. */
 void overview_write_caveats(const struct analysis *analysis, const struct terminal *terminal);
 
-/** Appends what even a picture must say: lost samples, and stacks that are estimates. */
+/** Appends what even a picture must say: filters, lost samples, and stacks that are estimates. */
 void buffer_append_brief_caveats(struct buffer *out, const struct analysis *analysis);
