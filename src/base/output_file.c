@@ -80,10 +80,6 @@ static struct error *resolve(struct output_file *file)
         if (!is_trusted_link(&status))
             return error_new(ERROR_USAGE, "cannot write %s: %s is another user's symbolic link",
                              file->path, file->name);
-        // The links behind /dev/stdout and /dev/fd name pipes that have no path.
-        if (!*rest && fstatat(file->folder, file->name, &status, 0) == 0 &&
-            S_ISFIFO(status.st_mode) && text_starts_with(file->path, "/dev/"))
-            return NULL;
         TRY(splice_link(file, rest, &path));
         rest = path;
         links++;
@@ -95,10 +91,8 @@ static int open_descriptor(struct output_file *file)
 {
     struct stat old;
     bool exists = fstatat(file->folder, file->name, &old, 0) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        int follow = text_starts_with(file->path, "/dev/") ? 0 : O_NOFOLLOW;
-        return openat(file->folder, file->name, O_WRONLY | O_CLOEXEC | O_NOCTTY | follow);
-    }
+    if (exists && !S_ISREG(old.st_mode))
+        return openat(file->folder, file->name, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
     char *name = xasprintf(".sonde-%d-%" PRIx64 ".tmp", getpid(), monotonic_ns());
     int fd = openat(file->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     exists ? old.st_mode & NEW_FILE_MODE : NEW_FILE_MODE);
@@ -109,6 +103,19 @@ static int open_descriptor(struct output_file *file)
     return fd;
 }
 
+/** The descriptor of ours that a path such as /dev/stdout stands for, or -1. */
+static int inherited_descriptor(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    uint64_t number;
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (text_starts_with(path, folders[i]) && parse_u64(path + strlen(folders[i]), &number))
+            return (int)MIN(number, INT_MAX);
+    if (text_equal(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    return text_equal(path, "/dev/stderr") ? STDERR_FILENO : -1;
+}
+
 struct error *output_file_create(const char *path, struct output_file **out)
 {
     CLEANUP(output_file_destroy_p) struct output_file *file = xmalloc(sizeof(*file));
@@ -116,11 +123,15 @@ struct error *output_file_create(const char *path, struct output_file **out)
     if (!*path)
         return error_new(ERROR_USAGE, "the output's name is empty");
     CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
-    TRY(resolve(file));
-    int fd = open_descriptor(file);
-    if (fd < 0)
+    int inherited = inherited_descriptor(path);
+    if (inherited < 0)
+        TRY(resolve(file));
+    CLEANUP(close_p)
+    int fd = inherited < 0 ? open_descriptor(file) : fcntl(inherited, F_DUPFD_CLOEXEC, 0);
+    file->stream = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!file->stream)
         return cannot_write(file, errno);
-    file->stream = must_allocate(fdopen(fd, "w"));
+    take_fd(&fd);
     *out = TAKE(file);
     return NULL;
 }
@@ -145,10 +156,11 @@ struct error *output_file_commit(struct output_file *file)
 
 struct error *output_file_publish(struct output_file *file)
 {
+    if (!file->temporary)
+        return output_file_commit(file);
     CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
     CLEANUP(free_p) char *old_name = xasprintf("%s.old", file->name);
-    if (file->temporary && renameat(file->folder, file->name, file->folder, old_name) != 0 &&
-        errno != ENOENT)
+    if (renameat(file->folder, file->name, file->folder, old_name) != 0 && errno != ENOENT)
         return error_errno(errno, "cannot move %s to %s.old", file->path, file->path);
     return output_file_commit(file);
 }

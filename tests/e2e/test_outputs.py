@@ -1,0 +1,74 @@
+"""Output files: whose they are, which links they follow, and that nothing older is lost."""
+
+import os
+import pwd
+
+import pytest
+
+from support.needs import need_root
+
+FOLDED = "main;work 3\n"
+NOBODY = pwd.getpwnam("nobody")
+UNDER_SUDO = {"SUDO_UID": NOBODY.pw_uid, "SUDO_GID": NOBODY.pw_gid, "SUDO_USER": "nobody"}
+
+
+@pytest.fixture
+def export(sonde):
+    (sonde.folder / "in.folded").write_text(FOLDED)
+    return lambda path, **options: sonde.run(
+        "export", "in.folded", "-f", "folded", "-o", path, **options
+    )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["export", "in.folded", "-f", "folded", "-o", "link"],
+        ["export", "in.folded", "-f", "folded", "-o", "folder-link/precious"],
+        ["symbolize", "in.folded", "-o", "link"],
+        ["record", "-o", "link", "--", "true"],
+        ["pause", "-o", "link", "--", "true"],
+    ],
+    ids=lambda words: f"{words[0]}-{words[words.index('-o') + 1]}",
+)
+def test_root_follows_no_link_of_another_user(sonde, words):
+    need_root("planting another user's link")
+    (sonde.folder / "in.folded").write_text(FOLDED)
+    precious = sonde.folder / "precious"
+    precious.write_text("kept")
+    for name, target in (("link", precious), ("folder-link", sonde.folder)):
+        (sonde.folder / name).symlink_to(target)
+        os.lchown(sonde.folder / name, NOBODY.pw_uid, NOBODY.pw_gid)
+    result = sonde.run(*words, status=125 if "--" in words else 2)
+    assert "another user's symbolic link" in result.stderr
+    assert precious.read_text() == "kept"
+
+
+def test_a_link_of_ones_own_is_followed_and_kept(sonde, export):
+    (sonde.folder / "link").symlink_to("target")
+    export("link")
+    assert (sonde.folder / "link").is_symlink()
+    assert (sonde.folder / "target").read_text() == FOLDED
+
+
+def test_under_sudo_outputs_have_the_invoking_users_rights(sonde, export):
+    need_root("acting as sudo does")
+    export("out", env=UNDER_SUDO)
+    assert (sonde.folder / "out").stat().st_uid == NOBODY.pw_uid
+    (sonde.folder / "roots").mkdir(0o755)
+    assert "Permission denied" in export("roots/out", env=UNDER_SUDO, status=2).stderr
+
+
+def test_standard_output_by_name_is_appended_to(sonde, export):
+    log = sonde.folder / "log"
+    log.write_text("before\n")
+    with log.open("a") as stream:
+        export("/dev/stdout", stdout=stream)
+    assert log.read_text() == "before\n" + FOLDED
+    assert export("/dev/fd/1").stdout == FOLDED
+
+
+def test_a_private_file_stays_private_when_replaced(sonde, export):
+    (sonde.folder / "out").touch(0o600)
+    export("out")
+    assert (sonde.folder / "out").stat().st_mode & 0o777 == 0o600
