@@ -4,11 +4,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 
 #define LONGEST_SLEEP_NS (100 * NS_PER_MS)
+#define READER_TURN_NS (200 * NS_PER_US)
+#define BATCH_BYTES (512 * KIB)
 // Samples past this backlog are dropped, and counted as lost.
 #define MAX_BACKLOG_BYTES (256 * MIB)
 
@@ -25,6 +28,8 @@ struct capture {
     struct event_queue fresh;
     size_t backlog_bytes; // in `ready`, when it was last looked at
     uint64_t dropped;
+    uint64_t urgent_ns; // the time of the latest event that the recorder should have at once
+    uint64_t published_ns, announced_ns;
 
     pthread_mutex_t ready_lock;
     struct event_queue ready;
@@ -81,6 +86,13 @@ const source_vec *capture_sources(const struct capture *capture)
     return &capture->sources;
 }
 
+/** Plain samples can wait. Files must be opened while they last, and rules paged in. */
+static bool is_urgent(const struct raw_event *event, const struct source *source)
+{
+    return event->kind != RAW_SAMPLE ||
+           (event->sample.stack_kind == RAW_STACK_COPY && source->ops->unwound);
+}
+
 static void enqueue(void *context, const struct raw_event *event)
 {
     struct capture *capture = context;
@@ -90,6 +102,8 @@ static void enqueue(void *context, const struct raw_event *event)
         capture->dropped++;
         return;
     }
+    if (is_urgent(event, capture->draining))
+        capture->urgent_ns = MAX(capture->urgent_ns, event->time_ns);
     event_queue_push(&capture->fresh, event);
     VEC_LAST(&capture->fresh.events)->event.source = capture->draining;
 }
@@ -106,8 +120,14 @@ static void publish(struct capture *capture, uint64_t until_ns)
     event_queue_move(&capture->fresh, &capture->ready, until_ns);
     capture->backlog_bytes = capture->ready.size;
     pthread_mutex_unlock(&capture->ready_lock);
-    if (capture->backlog_bytes)
+    bool is_due = capture->urgent_ns >= capture->published_ns ||
+                  capture->backlog_bytes > BATCH_BYTES ||
+                  until_ns - capture->announced_ns >= LONGEST_SLEEP_NS;
+    capture->published_ns = until_ns;
+    if (capture->backlog_bytes && is_due) {
+        capture->announced_ns = until_ns;
         eventfd_write(capture->ready_fd, 1);
+    }
 }
 
 /** Returns when the next round is due. */
@@ -126,8 +146,29 @@ static uint64_t drain_sources(struct capture *capture)
     return due_ns;
 }
 
+/**
+ * Since Linux 6.12, a thread that asks for short turns runs as soon as it wakes, for no larger a
+ * share of the CPU. Rings then fill less, and a stop comes when it is due, not at a system call.
+ */
+static void ask_for_short_turns(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } scheduling = {0};
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) != 0 ||
+        scheduling.policy != SCHED_OTHER)
+        return;
+    scheduling.runtime_ns = READER_TURN_NS;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
 static void *run_reader(void *context)
 {
+    ask_for_short_turns();
     struct capture *capture = context;
     CLEANUP(vec_deinit) VEC(struct pollfd) watched = {0};
     VEC_PUSH(&watched, (struct pollfd){.fd = capture->wake_fd, .events = POLLIN});

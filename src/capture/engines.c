@@ -1,9 +1,13 @@
 #include "capture/engines.h"
 
+#include <string.h>
+
 #include "capture/bpf/engine.h"
 #include "capture/perf/engine.h"
 #include "capture/perf/sideband.h"
+#include "capture/ptrace/engine.h"
 #include "capture/runtime/source.h"
+#include "capture/wait_source.h"
 
 const struct engine engines[] = {
     {.name = "bpf",
@@ -17,9 +21,24 @@ const struct engine engines[] = {
      .gives = "any rate, static programs and hardware events, with no signals or stops",
      .needs_sideband = true,
      .takes_events = true},
-    {.name = "timer", .create = timer_engine_create, .gives = "sampling that never stops a thread"},
+    {.name = "timer",
+     .create = timer_engine_create,
+     .gives = "every thread of a dynamically linked command, short ones too, without stopping any",
+     .caveat = "it samples on the kernel's tick, and uses one real-time signal"},
+    {.name = "ptrace",
+     .create = ptrace_engine_create,
+     .gives = "static programs and running processes, without perf events",
+     .caveat = "it stops threads for a moment, which can interrupt a wait"},
     {0},
 };
+
+const struct engine *engine_find(const char *name)
+{
+    const struct engine *engine = engines;
+    while (engine->name && strcmp(engine->name, name) != 0)
+        engine++;
+    return engine->name ? engine : NULL;
+}
 
 struct error *engine_add_sources(const struct engine *engine, const struct capture_options *options,
                                  struct capture *capture)
@@ -31,6 +50,8 @@ struct error *engine_add_sources(const struct engine *engine, const struct captu
     TRY(capture_add(capture, engine->create, options));
     if (engine->needs_sideband)
         TRY(capture_add(capture, perf_sideband_create, options));
+    if (options->wall && !engine->times_waits)
+        TRY(capture_add(capture, wait_source_create, options));
     if (engine->create != timer_engine_create)
         TRY(capture_add(capture,
                         engine->needs_sideband ? runtime_source_create

@@ -7,6 +7,7 @@ struct engine {
     const char *name; // NULL ends the list
     source_create_fn *create;
     const char *gives;   // what it has over the engines after it
+    const char *caveat;  // how it may disturb the program, or NULL
     bool needs_sideband; // it takes mapping and process events from capture/perf/sideband.h
     bool takes_events;   // -e
     bool times_waits;    // it gives `off-cpu` itself
@@ -14,6 +15,9 @@ struct engine {
 
 /** Best first. */
 extern const struct engine engines[];
+
+/** NULL if there is none of that name. */
+const struct engine *engine_find(const char *name);
 
 /** Adds to `capture` the engine, and every other source that the options call for. */
 MUST_USE struct error *engine_add_sources(const struct engine *engine,

@@ -19,13 +19,17 @@ enum {
 /** Fields of a stat file, numbered as in proc(5). */
 enum {
     STAT_PARENT = 4,
+    STAT_FLAGS = 9,
     STAT_USER = 14,
     STAT_SYSTEM = 15,
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_SYSTEM = 17,
     STAT_THREADS = 20,
     STAT_START = 22,
+    STAT_VIRTUAL_SIZE = 23,
+    STAT_CODE_END = 27,
     STAT_STACK_START = 28,
+    STAT_EXIT_SIGNAL = 38,
 };
 
 DEFINE_CLEANUP(closedir, DIR *)
@@ -53,6 +57,15 @@ bool proc_is_ours(void)
            (pid_t)pid == getpid();
 }
 
+struct error *proc_expect_ours(void)
+{
+    if (proc_is_ours())
+        return NULL;
+    return error_hint(
+        error_new(ERROR_UNSUPPORTED, "/proc does not show this PID namespace's processes"),
+        "mount a /proc for it, as unshare --mount-proc does");
+}
+
 bool proc_sysctl(const char *name, long *value)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -76,16 +89,16 @@ bool proc_status_number(pid_t tid, const char *key, int base, uint64_t *value)
     return true;
 }
 
-static bool parse_stat(char *text, struct proc_stat *stat)
+bool proc_parse_stat(char *text, struct proc_stat *stat)
 {
     // The name may hold anything, brackets included.
     char *open = strchr(text, '(');
     char *close = strrchr(text, ')');
     if (!open || !close || strlen(close) < sizeof(") R"))
         return false;
-    uint64_t fields[STAT_STACK_START + 1] = {0};
+    uint64_t fields[STAT_EXIT_SIGNAL + 1] = {0};
     char *next = close + strlen(") R");
-    for (int field = STAT_PARENT; field <= STAT_STACK_START; field++)
+    for (int field = STAT_PARENT; field <= STAT_EXIT_SIGNAL; field++)
         fields[field] = strtoull(next, &next, DECIMAL);
     uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     *stat = (struct proc_stat){
@@ -97,6 +110,10 @@ static bool parse_stat(char *text, struct proc_stat *stat)
         .children_system_ns = fields[STAT_CHILDREN_SYSTEM] * tick_ns,
         .start_ticks = fields[STAT_START],
         .stack_start = fields[STAT_STACK_START],
+        .code_end = fields[STAT_CODE_END],
+        .virtual_size = fields[STAT_VIRTUAL_SIZE],
+        .flags = (uint32_t)fields[STAT_FLAGS],
+        .exit_signal = (int)fields[STAT_EXIT_SIGNAL],
         .thread_count = (uint32_t)fields[STAT_THREADS],
     };
     snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
@@ -106,13 +123,13 @@ static bool parse_stat(char *text, struct proc_stat *stat)
 bool proc_process_stat(pid_t pid, struct proc_stat *stat)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    return proc_read(&text, "/proc/%d/stat", pid) && parse_stat(text.data, stat);
+    return proc_read(&text, "/proc/%d/stat", pid) && proc_parse_stat(text.data, stat);
 }
 
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    return proc_read(&text, "/proc/%d/task/%d/stat", pid, tid) && parse_stat(text.data, stat);
+    return proc_read(&text, "/proc/%d/task/%d/stat", pid, tid) && proc_parse_stat(text.data, stat);
 }
 
 bool proc_is_running(pid_t pid)
@@ -122,15 +139,19 @@ bool proc_is_running(pid_t pid)
     return proc_thread_stat(pid, pid, &stat) && (stat.state != 'Z' || stat.thread_count > 1);
 }
 
+void proc_parse_schedstat(char *text, struct proc_schedstat *schedstat)
+{
+    schedstat->run_ns = strtoull(text, &text, DECIMAL);
+    schedstat->queued_ns = strtoull(text, &text, DECIMAL);
+    schedstat->slices = strtoull(text, &text, DECIMAL);
+}
+
 bool proc_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (!proc_read(&text, "/proc/%d/task/%d/schedstat", pid, tid))
         return false;
-    char *next = text.data;
-    schedstat->run_ns = strtoull(next, &next, DECIMAL);
-    schedstat->queued_ns = strtoull(next, &next, DECIMAL);
-    schedstat->slices = strtoull(next, &next, DECIMAL);
+    proc_parse_schedstat(text.data, schedstat);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/vec.h"
 #include "capture/event.h"
 
@@ -16,6 +17,7 @@ PRINTF_LIKE(2) bool proc_read(struct buffer *text, const char *format, ...);
 
 /** False if /proc belongs to another PID namespace, so that its numbers are not our ids. */
 bool proc_is_ours(void);
+MUST_USE struct error *proc_expect_ours(void);
 
 /** The number in a file under /proc/sys, such as "kernel/perf_event_paranoid". */
 bool proc_sysctl(const char *name, long *value);
@@ -33,9 +35,14 @@ struct proc_stat {
     uint64_t children_system_ns;
     uint64_t start_ticks; // tells a process from a later one with its id
     uint64_t stack_start; // changes on exec; 0 without the right to trace
+    uint64_t code_end;    // likewise
+    uint64_t virtual_size;
     uint32_t thread_count;
+    uint32_t flags;  // the kernel's PF_*
+    int exit_signal; // what its parent gets when it ends
 };
 
+bool proc_parse_stat(char *text, struct proc_stat *stat);
 bool proc_process_stat(pid_t pid, struct proc_stat *stat);
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 
@@ -49,6 +56,7 @@ struct proc_schedstat {
     uint64_t slices;
 };
 
+void proc_parse_schedstat(char *text, struct proc_schedstat *schedstat);
 bool proc_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat);
 
 // These append.

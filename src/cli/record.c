@@ -70,7 +70,7 @@ static void handle_signals(struct recording *recording)
             set_sampling(recording, !recording->sampling);
             if (!recording->plan.quiet)
                 cli_note(recording->sampling ? "sampling" : "paused");
-        } else if (number != SIGCHLD && number != SIGUSR1 && !command) {
+        } else if (number != SIGUSR1 && !command) {
             recording->interrupted = true;
         }
     }
@@ -176,7 +176,9 @@ static struct error *record_and_report(struct recording *recording)
     TRY(print_summary(recording, profile));
     // A signal that came while the profile was being finished is not meant for the server.
     handle_signals(recording);
-    return NULL;
+    if (!recording->listener)
+        return NULL;
+    return serve_profile(recording->listener, profile, &(struct html_options){0}, false);
 }
 
 static void wait_for_command(struct recording *recording)
@@ -184,7 +186,9 @@ static void wait_for_command(struct recording *recording)
     if (running_command(recording) && !recording->plan.quiet)
         cli_note("the recording has ended; waiting for the command");
     for (pid_t command; (command = running_command(recording));) {
-        poll(&(struct pollfd){recording->signals.fd, POLLIN}, 1, COMMAND_POLL_MS);
+        struct pollfd watched[] = {{recording->signals.fd, POLLIN},
+                                   {launch_exit_fd(recording->launch), POLLIN}};
+        poll(watched, ARRAY_SIZE(watched), COMMAND_POLL_MS);
         signal_relay_next(&recording->signals, command);
     }
 }

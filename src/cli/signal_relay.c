@@ -27,7 +27,7 @@ static bool is_ignored(int number)
 
 struct error *signal_relay_open(struct signal_relay *relay)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
@@ -118,7 +118,7 @@ int signal_relay_next(struct signal_relay *relay, pid_t command)
     if (read(relay->fd, &signal, sizeof(signal)) != sizeof(signal))
         return 0;
     int number = (int)signal.ssi_signo;
-    if (!command || number == SIGCHLD || number == SIGUSR2)
+    if (!command || number == SIGUSR2)
         return number;
     if (!went_to_group(relay, &signal) || getpgid(command) != getpgrp()) {
         kill(command, number);

@@ -29,7 +29,7 @@ void signal_relay_close(struct signal_relay *relay);
 void signal_relay_add_witness(struct signal_relay *relay);
 
 /**
- * The next signal, or 0. Unless `command` is 0, it has been passed on if need be. SIGUSR2 and
- * SIGCHLD are Sonde's own, and never are.
+ * The next signal, or 0. Unless `command` is 0, it has been passed on if need be. SIGUSR2 is
+ * Sonde's own, and never is.
  */
 int signal_relay_next(struct signal_relay *relay, pid_t command);

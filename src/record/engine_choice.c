@@ -50,18 +50,19 @@ static struct error *try_engine(const struct engine *engine, struct session_opti
     return err;
 }
 
-static struct error *try_named(struct session_options *options, const struct kept_limits *limits,
-                               struct attachment *out)
+static struct kept_limits read_limits(void)
 {
-    CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (const struct engine *engine = engines; engine->name; engine++) {
-        if (text_equal(engine->name, options->engine))
-            return error_wrap(try_engine(engine, options, limits, out), "cannot use the %s engine",
-                              engine->name);
-        buffer_printf(&names, " %s", engine->name);
-    }
-    return error_hint(error_new(ERROR_USAGE, "there is no engine named %s", options->engine),
-                      "choose from: auto%s", buffer_text(&names));
+    struct kept_limits limits;
+    getrlimit(RLIMIT_NOFILE, &limits.files);
+    getrlimit(RLIMIT_MEMLOCK, &limits.locked_memory);
+    return limits;
+}
+
+struct error *engine_choice_try(const struct engine *engine, struct session_options *options,
+                                struct attachment *out)
+{
+    struct kept_limits limits = read_limits();
+    return try_engine(engine, options, &limits, out);
 }
 
 struct refusals {
@@ -94,22 +95,25 @@ static void add_refusal(struct refusals *refusals, const struct engine *engine, 
 static void tell_of_fallback(const struct session_options *options, const struct engine *chosen,
                              const struct engine *better, const char *cause)
 {
-    CLEANUP(free_p)
-    char *text =
-        xasprintf("using the %s engine; %s would add %s, but %.*s (see `sonde doctor`)",
-                  chosen->name, better->name, better->gives, (int)strcspn(cause, "\n"), cause);
-    if (options->notice)
-        options->notice(text);
+    if (!options->notice)
+        return;
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    buffer_printf(&text, "using the %s engine", chosen->name);
+    if (chosen->caveat)
+        buffer_printf(&text, " (%s)", chosen->caveat);
+    buffer_printf(&text, "; %s would add %s, but %.*s; see `sonde doctor`", better->name,
+                  better->gives, (int)strcspn(cause, "\n"), cause);
+    options->notice(buffer_text(&text));
 }
 
-static struct error *try_all(struct session_options *options, const struct kept_limits *limits,
-                             struct attachment *out)
+static struct error *try_all(struct session_options *options, struct attachment *out)
 {
+    struct kept_limits limits = read_limits();
     CLEANUP(refusals_deinit) struct refusals refusals = {0};
     for (const struct engine *engine = engines; engine->name; engine++) {
         if (options->capture.event_count && !engine->takes_events)
             continue;
-        struct error *err = try_engine(engine, options, limits, out);
+        struct error *err = try_engine(engine, options, &limits, out);
         if (!err && refusals.cause)
             tell_of_fallback(options, engine, refusals.privileged, refusals.cause->message);
         if (!err || err->kind == ERROR_USAGE)
@@ -123,10 +127,11 @@ static struct error *try_all(struct session_options *options, const struct kept_
 
 struct error *engine_choice_attach(struct session_options *options, struct attachment *out)
 {
-    struct kept_limits limits;
-    getrlimit(RLIMIT_NOFILE, &limits.files);
-    getrlimit(RLIMIT_MEMLOCK, &limits.locked_memory);
-    if (options->engine && !text_equal(options->engine, "auto"))
-        return try_named(options, &limits, out);
-    return try_all(options, &limits, out);
+    if (!options->engine || text_equal(options->engine, "auto"))
+        return try_all(options, out);
+    const struct engine *engine = engine_find(options->engine);
+    if (!engine)
+        return error_new(ERROR_USAGE, "there is no engine named %s", options->engine);
+    return error_wrap(engine_choice_try(engine, options, out), "cannot use the %s engine",
+                      engine->name);
 }

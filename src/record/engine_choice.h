@@ -18,4 +18,8 @@ struct attachment {
 MUST_USE struct error *engine_choice_attach(struct session_options *options,
                                             struct attachment *out);
 
+/** The same with one engine, whatever the options name. */
+MUST_USE struct error *engine_choice_try(const struct engine *engine,
+                                         struct session_options *options, struct attachment *out);
+
 void attachment_deinit(struct attachment *attachment);

@@ -45,10 +45,7 @@ struct error *target_prepare(struct target *target, struct session_options *opti
     struct capture_target *wanted = &options->capture.target;
     if (wanted->kind == TARGET_COMMAND)
         return prepare_command(target, options, shell_status);
-    if (!proc_is_ours())
-        return error_hint(
-            error_new(ERROR_UNSUPPORTED, "/proc does not show this PID namespace's processes"),
-            "mount a /proc for it, as unshare --mount-proc does");
+    TRY(proc_expect_ours());
     if (wanted->kind == TARGET_CGROUP) {
         TRY(cgroup_find(wanted->cgroup_path, &target->cgroup));
         wanted->cgroup_path = target->cgroup;

@@ -118,6 +118,31 @@ static enum unwind_stop step_by_entry(const struct cfi_entry *entry, uint64_t ad
     return stop;
 }
 
+/* /proc gives a blocked thread's stack pointer and PC, but not its frame pointer. */
+static void supply_frame_pointer(const struct unwind_space *space,
+                                 const struct unwind_memory *memory,
+                                 const struct unwind_module *module, const struct cfi_entry *entry,
+                                 struct unwind_cursor *cursor)
+{
+    struct cfi_program program;
+    cfi_program_init(&program, entry);
+    if (!cfi_program_seek(&program, unwind_cursor_address(cursor) - module->bias))
+        return;
+    const struct cfi_row *row = &program.row;
+    if (row->cfa.kind != CFI_IN_REGISTER || row->cfa.operand != UNWIND_REG_FP ||
+        row->cfa_offset != UNWIND_WORD + UNWIND_WORD)
+        return;
+    uint64_t saved_size = 0, fp;
+    for (enum unwind_reg reg = 0; reg < UNWIND_REG_COUNT; reg++) {
+        uint64_t depth = -(uint64_t)row->regs[reg].operand;
+        if (row->regs[reg].kind == CFI_AT_OFFSET && depth > saved_size)
+            saved_size = depth;
+    }
+    if (unwind_guess_frame_pointer(space, memory, module, &cursor->regs,
+                                   entry->start + module->bias, saved_size, &fp))
+        unwind_regs_set(&cursor->regs, UNWIND_REG_FP, fp);
+}
+
 static bool read_word(const void *memory, uint64_t address, uint64_t *word)
 {
     return unwind_memory_read(memory, address, word);
@@ -161,6 +186,8 @@ enum unwind_stop unwind_step_full(const struct unwind_space *space,
         uint64_t address = unwind_cursor_address(cursor) - module.bias;
         struct unwind_region region;
         unwind_region_find(module.table, address, &region);
+        if (region.kind == REGION_ENTRY && !unwind_regs_has(&cursor->regs, UNWIND_REG_FP))
+            supply_frame_pointer(space, memory, &module, &region.entry, cursor);
         if (region.kind == REGION_ENTRY)
             return step_by_entry(&region.entry, address, memory, cursor, facts);
         rule = unwind_table_rule(module.table, address);

@@ -17,6 +17,9 @@ enum {
     MAX_FUNCTION_SIZE = 4096,
     /* _start clears the frame pointer and makes its one call within this many bytes. */
     MAX_START_SIZE = 48,
+    MAX_PROLOGUE_SIZE = 64,
+    MAX_DYNAMIC_FRAME_SIZE = 1 << 16,
+    STACK_ALIGNMENT = 16,
 };
 
 /* mov $SYS_rt_sigreturn, %rax; syscall */
@@ -187,6 +190,46 @@ static struct unwind_rule follow_frame_pointer(const struct guess *guess)
          call_before(guess->space, pc, &target) == NOT_A_CALL))
         return rule_of(UNWIND_RULE_UNCOVERED);
     return rule_of(UNWIND_RULE_FRAME_POINTER);
+}
+
+/* What the first `sub $N, %rsp` of a function takes off the stack; 0 if there is none. */
+static uint64_t locals_size(const struct guess *guess, uint64_t start)
+{
+    static const uint8_t sub_byte[] = {0x48, 0x83, 0xec}, sub_word[] = {0x48, 0x81, 0xec};
+    static const uint8_t add_minus_128[] = {0x48, 0x83, 0xc4, 0x80};
+    uint64_t end = guess->regs->value[UNWIND_REG_PC];
+    for (uint64_t at = start; at < end && at < start + MAX_PROLOGUE_SIZE; at++) {
+        uint32_t size = 0;
+        const uint8_t *operand = code_at(guess->module, at + sizeof(sub_byte), sizeof(size));
+        if (operand)
+            memcpy(&size, operand, sizeof(size));
+        if (code_is(guess->module, at, sub_word, sizeof(sub_word)))
+            return size;
+        if (code_is(guess->module, at, sub_byte, sizeof(sub_byte)) ||
+            code_is(guess->module, at, add_minus_128, sizeof(add_minus_128)))
+            return (uint8_t)size;
+    }
+    return 0;
+}
+
+bool unwind_guess_frame_pointer(const struct unwind_space *space,
+                                const struct unwind_memory *memory,
+                                const struct unwind_module *module, const struct unwind_regs *regs,
+                                uint64_t start, uint64_t saved_size, uint64_t *fp)
+{
+    struct guess guess = {space, memory, module, regs};
+    uint64_t cfa = regs->value[UNWIND_REG_SP] + saved_size + locals_size(&guess, start);
+    cfa += -cfa % STACK_ALIGNMENT;
+    /* Where the prologue says, any call will do. Past it (alloca), only one to this function. */
+    for (uint64_t extra = 0; extra <= MAX_DYNAMIC_FRAME_SIZE; extra += STACK_ALIGNMENT) {
+        uint64_t target = 0;
+        enum call_kind call = call_in_slot(&guess, cfa + extra - UNWIND_WORD, &target);
+        if (target == start || (extra == 0 && call >= CALL_INDIRECT)) {
+            *fp = cfa + extra - UNWIND_WORD - UNWIND_WORD;
+            return true;
+        }
+    }
+    return false;
 }
 
 struct unwind_rule unwind_guess(const struct unwind_space *space,

@@ -6,9 +6,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "capture/perf/alternate_stack.h"
 #include "capture/perf/decode.h"
 #include "capture/perf/event_names.h"
-#include "capture/perf/multiplex.h"
+#include "capture/perf/readings.h"
 #include "capture/perf/regs_x86_64.h"
 #include "capture/procfs.h"
 
@@ -19,12 +20,15 @@
 #define ALL_RINGS_SIZE (128 * MIB)
 
 #define RESCALE_INTERVAL_NS (100 * NS_PER_MS)
+#define HANDLER_SILENCE_NS (250 * NS_PER_MS)
+#define HELD_RECHECK_NS (5 * NS_PER_MS)
 
 // A thread's first sample comes a whole period into its life, so short threads get none. When
-// this many end within the window, threads started from then on are sampled faster.
-#define CHURN_WINDOW_NS (100 * NS_PER_MS)
+// this many end within the window, with few samples for each, new threads are sampled faster.
+#define CHURN_WINDOW_NS (2 * NS_PER_SECOND)
 enum {
-    CHURN_THREAD_COUNT = 25,
+    CHURN_THREAD_COUNT = 16,
+    CHURN_MOST_SAMPLES = 5 * CHURN_THREAD_COUNT,
     CHURN_RATE_FACTOR = 10
 };
 
@@ -42,12 +46,15 @@ struct perf_engine {
     struct map event_of_id;
     const struct event_sink *sink; // during a drain
     uint64_t rescale_ns;
+    uint64_t lost; // as the rings have told
+    struct alternate_stacks alternate_stacks;
     uint64_t kernel_pcs[PERF_MAX_RECORD_SIZE / sizeof(uint64_t)];
 
     struct {
         bool watching;
         uint64_t window_start_ns;
         unsigned ended_threads;
+        unsigned samples;
         uint64_t period_ns;       // the faster one
         _Atomic uint64_t from_ns; // when it took effect, or 0
     } churn;
@@ -63,7 +70,7 @@ static struct perf_event_attr sampling_attr(const struct perf_event_kind *kind, 
         .freq = !is_clock,
         .sample_period = is_clock ? sampling_period_ns(rate_hz) : rate_hz,
         .sample_type = PERF_SAMPLE_FIELDS,
-        .read_format = PERF_MULTIPLEX_READ_FORMAT,
+        .read_format = perf_readings_format(),
         .sample_regs_user = perf_regs_mask(),
         .sample_stack_user = STACK_COPY_BYTES,
         .disabled = 1,
@@ -160,7 +167,11 @@ static void emit_record(void *context, const void *record, size_t size)
             return;
         complete_sample(engine, &event, &engine->events.items[*index], origin.inherited);
     }
-    event_emit(engine->sink, &event);
+    engine->lost += event.kind == RAW_LOST ? event.lost.samples : 0;
+    if (event.kind == RAW_SAMPLE)
+        alternate_stacks_emit(&engine->alternate_stacks, &event, engine->sink);
+    else
+        event_emit(engine->sink, &event);
 }
 
 static void drain(struct source *source, const struct event_sink *sink)
@@ -171,21 +182,41 @@ static void drain(struct source *source, const struct event_sink *sink)
         engine->rescale_ns = now_ns + RESCALE_INTERVAL_NS;
         for (uint32_t i = 0; i < engine->attrs.count; i++)
             if (engine->attrs.items[i].type != PERF_TYPE_SOFTWARE)
-                engine->events.items[i].scale = perf_multiplex_scale(&engine->stream, i);
+                engine->events.items[i].scale = perf_readings_scale(&engine->stream, i);
     }
     engine->sink = sink;
     perf_stream_read(&engine->stream, emit_record, engine);
+    bool holds =
+        alternate_stacks_expire(&engine->alternate_stacks, now_ns - HANDLER_SILENCE_NS, sink);
+    source->wake_ns = holds ? now_ns + HELD_RECHECK_NS : 0;
 }
 
+static void finish(struct source *source, const struct event_sink *sink)
+{
+    struct perf_engine *engine = (struct perf_engine *)source;
+    alternate_stacks_expire(&engine->alternate_stacks, UINT64_MAX, sink);
+    // A ring tells of a loss only with its next record, which may never come.
+    uint64_t lost = perf_readings_lost(&engine->stream);
+    if (lost > engine->lost)
+        event_emit(sink, &(struct raw_event){.kind = RAW_LOST,
+                                             .time_ns = monotonic_ns(),
+                                             .lost.samples = lost - engine->lost});
+}
+
+/** Raises the rate once threads come and go. */
 static bool review(struct source *source, struct raw_event *event, const struct code_finder *code)
 {
     (void)code;
     struct perf_engine *engine = (struct perf_engine *)source;
-    if (!engine->churn.watching || event->kind != RAW_EXIT || event->pid == event->tid)
+    if (!engine->churn.watching)
         return true;
-    if (event->time_ns - engine->churn.window_start_ns > CHURN_WINDOW_NS) {
+    engine->churn.samples += event->kind == RAW_SAMPLE;
+    if (event->kind != RAW_EXIT)
+        return true;
+    if (event->time_ns - engine->churn.window_start_ns > CHURN_WINDOW_NS ||
+        engine->churn.samples > CHURN_MOST_SAMPLES) {
         engine->churn.window_start_ns = event->time_ns;
-        engine->churn.ended_threads = 0;
+        engine->churn.ended_threads = engine->churn.samples = 0;
     }
     if (++engine->churn.ended_threads < CHURN_THREAD_COUNT)
         return true;
@@ -200,6 +231,7 @@ static void destroy(struct source *source)
 {
     struct perf_engine *engine = (struct perf_engine *)source;
     perf_stream_deinit(&engine->stream);
+    alternate_stacks_deinit(&engine->alternate_stacks);
     map_deinit(&engine->event_of_id);
     vec_deinit(&engine->attrs);
     vec_deinit(&engine->events);
@@ -212,6 +244,7 @@ struct error *perf_engine_create(const struct capture_options *options, struct s
                                           .attach = attach,
                                           .set_enabled = set_enabled,
                                           .drain = drain,
+                                          .finish = finish,
                                           .review = review,
                                           .destroy = destroy};
     struct perf_engine *engine = xcalloc(1, sizeof(*engine));

@@ -9,6 +9,7 @@
 
 #define RING_SIZE (256 * KIB)
 #define SMALL_RING_SIZE (64 * KIB) // leaves an ordinary user's locked memory to the samples
+#define WAKEUP_BYTES (2 * KIB)     // files are best opened while their process lasts
 #define MIN_RING_SIZE (16 * KIB)
 
 struct sideband {
@@ -32,6 +33,7 @@ static struct perf_event_attr sideband_attr(void)
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
+        .wakeup_watermark = WAKEUP_BYTES,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };

@@ -1,6 +1,7 @@
 #include "capture/ptrace/thread_stop.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/privilege.h"
 #include "capture/procfs.h"
 
@@ -145,6 +147,31 @@ struct error *thread_stop_explain(pid_t pid, int error_number)
                                          "Docker --cap-add SYS_PTRACE");
 }
 
+static int open_memory(pid_t tid)
+{
+    CLEANUP(free_p) char *path = xasprintf("/proc/%d/mem", tid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+struct error *thread_stop_check(pid_t pid)
+{
+    CLEANUP(buffer_deinit) struct buffer maps = {0};
+    pid_t living = proc_read_maps(pid, &maps) ?: pid;
+    // Opening a thread's memory takes the same right as tracing it.
+    CLEANUP(close_p) int fd = open_memory(living);
+    uint64_t tracer = 0;
+    proc_status_number(living, "TracerPid", 10, &tracer);
+    return fd < 0 || tracer || ptrace_is_filtered() ? thread_stop_explain(pid, EPERM) : NULL;
+}
+
+/** For where a seccomp filter allows tracing, but not process_vm_readv(). */
+static size_t read_through_proc(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    CLEANUP(close_p) int fd = open_memory(tid);
+    ssize_t got = fd < 0 ? 0 : pread(fd, buffer, size, (off_t)address);
+    return got > 0 ? (size_t)got : 0;
+}
+
 size_t thread_read_memory(pid_t tid, uint64_t address, void *buffer, size_t size)
 {
     size_t done = 0;
@@ -160,6 +187,8 @@ size_t thread_read_memory(pid_t tid, uint64_t address, void *buffer, size_t size
         }
         struct iovec local = {(char *)buffer + done, wanted};
         ssize_t got = process_vm_readv(tid, &local, 1, pages, page_count, 0);
+        if (got < 0 && (errno == EPERM || errno == ENOSYS))
+            return read_through_proc(tid, address, buffer, size);
         done += got > 0 ? (size_t)got : 0;
         if (got != (ssize_t)wanted)
             break;

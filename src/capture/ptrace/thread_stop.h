@@ -43,8 +43,17 @@ bool thread_stop_wait(struct thread_stop *stop, uint64_t deadline_ns);
 bool thread_stop_registers(const struct thread_stop *stop, struct unwind_regs *regs,
                            struct user_regs_struct *raw);
 
+/**
+ * Whether the stop broke into a wait, given the thread's registers. The kernel resumes most waits
+ * by itself; this arranges it for those that would fail with EINTR, whose timeouts start anew.
+ */
+bool thread_stop_resume_wait(const struct thread_stop *stop, const struct user_regs_struct *raw);
+
 /** Resumes a stopped thread. One that job control had stopped stays stopped. */
 void thread_stop_release(struct thread_stop *stop);
+
+/** Finds out, without disturbing it, whether a process can be traced. */
+MUST_USE struct error *thread_stop_check(pid_t pid);
 
 /** Why `pid` cannot be traced, given the errno of a request, with the smallest remedy. */
 struct error *thread_stop_explain(pid_t pid, int error_number);
