@@ -141,9 +141,30 @@ static bool is_printable(uint32_t code_point)
     return !control && !reorders && !barred_from_xml;
 }
 
+/** Sixteen bytes at a time: C++ names are long, and nearly always ASCII. */
+static bool is_plain_ascii(const char *text, size_t length)
+{
+    typedef int8_t chunk __attribute__((vector_size(16)));
+    chunk bytes;
+    chunk odd = {0};
+    for (size_t at = 0; length >= sizeof(bytes) && at < length; at += sizeof(bytes)) {
+        memcpy(&bytes, text + MIN(at, length - sizeof(bytes)), sizeof(bytes));
+        odd |= (bytes < ' ') | (bytes > '~');
+    }
+    for (size_t at = 0; length < sizeof(bytes) && at < length; at++)
+        if (text[at] < ' ' || text[at] > '~')
+            return false;
+    return memcmp(&odd, &(chunk){0}, sizeof(odd)) == 0;
+}
+
 void buffer_append_printable(struct buffer *buffer, const char *text)
 {
-    for (const char *end = text + strlen(text); text < end;) {
+    size_t length = strlen(text);
+    if (is_plain_ascii(text, length)) {
+        buffer_append(buffer, text, length);
+        return;
+    }
+    for (const char *end = text + length; text < end;) {
         uint32_t code_point = 0;
         size_t size = utf8_decode(text, (size_t)(end - text), &code_point);
         if (size && is_printable(code_point)) {
