@@ -178,6 +178,11 @@ void block_cache_close(struct block_cache *cache)
     free(cache);
 }
 
+bool block_cache_has(const struct block_cache *cache, uint64_t number)
+{
+    return cache && map_find(&cache->records, number);
+}
+
 bool block_cache_get(struct block_cache *cache, uint64_t number, struct bytes *block_out)
 {
     const uint64_t *place = cache ? map_find(&cache->records, number) : NULL;

@@ -18,6 +18,7 @@ struct block_cache;
 struct block_cache *block_cache_open(const char *key);
 void block_cache_close(struct block_cache *cache);
 
+bool block_cache_has(const struct block_cache *cache, uint64_t number);
 /** A block that was there when the cache was opened: aligned to 8, and borrowed until it closes. */
 bool block_cache_get(struct block_cache *cache, uint64_t number, struct bytes *block_out);
 void block_cache_put(struct block_cache *cache, uint64_t number, struct bytes block);

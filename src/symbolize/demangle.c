@@ -88,38 +88,74 @@ static bool demangle_into(const char *symbol, struct buffer *text)
                                       append_output, &output);
 }
 
-static struct demangled take_apart(struct demangler *demangler, const char *symbol)
+static struct known_name take_apart(struct demangler *demangler, const char *symbol)
 {
     struct arena *arena = &demangler->arena;
     const char *version = *symbol ? strchr(symbol + 1, '@') : NULL;
     const char *bare =
         version ? arena_copy_text(arena, symbol, (size_t)(version - symbol)) : symbol;
     const char *suffix = find_clone_suffix(bare);
-    if (*suffix)
+    if (*suffix) {
         bare = arena_copy_text(arena, bare, (size_t)(suffix - bare));
+        suffix = arena_copy_text(arena, suffix, strlen(suffix));
+    }
 
     bool is_stub = version && text_equal(version, PLT_SUFFIX);
-    struct demangled result = {.symbol = symbol, .clone_suffix = suffix};
-    result.name = result.linkage_name = is_stub ? symbol : bare;
+    struct known_name result = {
+        .linkage_name = !is_stub && (version || *suffix) ? bare : NULL,
+        .clone_suffix = suffix,
+    };
     struct buffer *text = &demangler->scratch;
-    if (demangle_into(bare, text) && text->size) {
-        buffer_append_text(text, is_stub ? PLT_SUFFIX : "");
-        result.name = arena_copy_text(arena, text->data, text->size);
+    result.is_worth_keeping = demangle_into(bare, text) && text->size;
+    if (!result.is_worth_keeping) {
+        text->size = 0;
+        buffer_append_text(text, bare);
     }
+    buffer_append_text(text, is_stub ? PLT_SUFFIX : "");
+    result.name = arena_copy_text(arena, buffer_text(text), text->size);
     return result;
+}
+
+uint64_t demangler_key(const char *symbol)
+{
+    if (!symbol_is_mangled(symbol) && !strpbrk(symbol, ".@"))
+        return 0;
+    return hash_bytes(symbol, strlen(symbol)) | (uint64_t)1 << 63;
+}
+
+void demangler_learn(struct demangler *demangler, struct known_name known)
+{
+    hash_index_add(&demangler->index, known.key, (uint32_t)demangler->known.count);
+    VEC_PUSH(&demangler->known, known);
+}
+
+static const struct known_name *find_known(struct demangler *demangler, const char *symbol,
+                                           uint64_t key)
+{
+    struct hash_probe probe = hash_index_probe(&demangler->index, key);
+    for (uint32_t at; hash_probe_next(&probe, &at);) {
+        if (demangler->known.items[at].key == key)
+            return &demangler->known.items[at];
+    }
+    struct known_name known = take_apart(demangler, symbol);
+    known.key = key;
+    demangler_learn(demangler, known);
+    return &VEC_LAST(&demangler->known);
+}
+
+struct demangled demangler_get_by_key(struct demangler *demangler, const char *symbol, uint64_t key)
+{
+    if (!key)
+        return (struct demangled){symbol, symbol, symbol, ""};
+    const struct known_name *known = find_known(demangler, symbol, key);
+    return (struct demangled){symbol, known->name,
+                              known->linkage_name ? known->linkage_name : symbol,
+                              known->clone_suffix};
 }
 
 struct demangled demangler_get(struct demangler *demangler, const char *symbol)
 {
-    uint64_t hash = hash_bytes(symbol, strlen(symbol));
-    struct hash_probe probe = hash_index_probe(&demangler->index, hash);
-    for (uint32_t at; hash_probe_next(&probe, &at);) {
-        if (text_equal(demangler->known.items[at].symbol, symbol))
-            return demangler->known.items[at];
-    }
-    hash_index_add(&demangler->index, hash, (uint32_t)demangler->known.count);
-    VEC_PUSH(&demangler->known, take_apart(demangler, symbol));
-    return VEC_LAST(&demangler->known);
+    return demangler_get_by_key(demangler, symbol, demangler_key(symbol));
 }
 
 void demangler_deinit(struct demangler *demangler)
@@ -135,6 +171,6 @@ char *demangle(const char *symbol)
     if (!symbol_is_mangled(symbol))
         return NULL;
     CLEANUP(demangler_deinit) struct demangler demangler = {0};
-    struct demangled result = take_apart(&demangler, symbol);
-    return result.name == result.linkage_name ? NULL : xstrdup(result.name);
+    struct known_name result = take_apart(&demangler, symbol);
+    return result.is_worth_keeping ? xstrdup(result.name) : NULL;
 }

@@ -12,16 +12,33 @@ struct demangled {
     const char *clone_suffix; // such as ".part.0.cold", or ""
 };
 
+struct known_name {
+    uint64_t key;
+    const char *name;
+    const char *linkage_name; // NULL if it is the symbol itself
+    const char *clone_suffix;
+    bool is_worth_keeping; // it was demangled in this run
+};
+
 /** Remembers its answers. Zero-initialised is ready. */
 struct demangler {
-    VEC(struct demangled) known;
+    VEC(struct known_name) known;
     struct hash_index index;
     struct arena arena;
     struct buffer scratch;
 };
 
-/** `symbol` must outlive the demangler, and the result lasts as long. Never fails. */
+/** A hash that stands for `symbol`; 0 if the symbol is already its own name. */
+uint64_t demangler_key(const char *symbol);
+
+/** The result lasts as long as the demangler and `symbol` do. Never fails. */
 struct demangled demangler_get(struct demangler *demangler, const char *symbol);
+/** The same for a caller that has kept the key. A known symbol is then never read. */
+struct demangled demangler_get_by_key(struct demangler *demangler, const char *symbol,
+                                      uint64_t key);
+
+/** Adds an earlier answer, whose strings must outlive the demangler. */
+void demangler_learn(struct demangler *demangler, struct known_name known);
 void demangler_deinit(struct demangler *demangler);
 
 /** The name for people, to free(); NULL if `symbol` is that already. */

@@ -36,6 +36,9 @@ static inline const char *die_linkage_name(Dwarf_Die *die)
     return *name ? name : die_text(die, DW_AT_MIPS_linkage_name);
 }
 
+/** GCC describes a piece that it split off a function, then put back, as a call to itself. */
+bool die_is_rejoined_piece(Dwarf_Die *inlined, Dwarf_Die *outer);
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name being declared.
 #define DIE_EACH_CHILD(child, parent)                                                  \
     for (Dwarf_Die child, *child##_left = dwarf_child(parent, &child) ? NULL : &child; \

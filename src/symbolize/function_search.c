@@ -55,8 +55,8 @@ static bool matches_without_signature(struct search *search, const char *name)
 static bool symbol_matches(struct search *search, struct demangled names)
 {
     return matches(search->pattern, names.symbol) || matches(search->pattern, names.linkage_name) ||
-           (names.name != names.linkage_name && (matches(search->pattern, names.name) ||
-                                                 matches_without_signature(search, names.name)));
+           (symbol_is_mangled(names.symbol) && (matches(search->pattern, names.name) ||
+                                                matches_without_signature(search, names.name)));
 }
 
 static void search_go_table(struct search *search, const struct go_table *table,
@@ -90,7 +90,7 @@ size_t symbolizer_find_functions(struct symbolizer *symbolizer, const char *patt
     VEC_EACH (symbol, &symbols->functions.symbols) {
         if (!symbol->size || (last_match && last_match->start == symbol->start))
             continue;
-        struct demangled names = demangler_get(&symbolizer->demangler, symbol->name);
+        struct demangled names = demangler_get(&symbolizer->symbols.demangler, symbol->name);
         if (!symbol_matches(&search, names) || is_go_code(symbols, symbol->start))
             continue;
         last_match = symbol;
@@ -111,7 +111,7 @@ size_t symbolizer_find_functions(struct symbolizer *symbolizer, const char *patt
 static void count_if_matching(void *context, const char *name)
 {
     struct search *search = context;
-    search->count += symbol_matches(search, demangler_get(&search->symbolizer->demangler, name));
+    search->count += symbol_matches(search, demangler_get(&search->symbolizer->symbols.demangler, name));
 }
 
 size_t symbolizer_count_inlined(struct symbolizer *symbolizer, const char *pattern)

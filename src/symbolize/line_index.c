@@ -1,10 +1,7 @@
 #include "symbolize/line_index.h"
 
 #include "base/hash.h"
-#include "symbolize/block_cache.h"
 #include "symbolize/unit_compile.h"
-
-#include <inttypes.h>
 
 // A unit's table is cached under the unit's offset, which is never this.
 #define UNIT_LIST_BLOCK 0
@@ -22,25 +19,8 @@ struct line_index {
     unit_range_vec ranges;
     VEC(struct loaded_unit) units;
     struct map unit_numbers; // a unit's offset to its position in `units`, plus 1
+    u32_vec unit_of_range;   // the same for each of `ranges`, or 0 until it is first used
 };
-
-/**
- * Anyone can link a file with another's build ID, and tools rewrite DWARF without changing it. So
- * the key also covers the file's owner and the sizes of its sections.
- */
-static struct block_cache *open_cache(const struct debug_source *source)
-{
-    const char *build_id = elf_file_build_id(source->dwarf);
-    if (source->search->options.no_cache || !*build_id)
-        return NULL;
-    uint64_t variant = hash_pair(UNIT_TABLE_VERSION, elf_file_owner(source->dwarf));
-    size_t count;
-    const struct elf_section_header *sections = elf_file_section_headers(source->dwarf, &count);
-    for (size_t index = 0; index < count; index++)
-        variant = hash_pair(variant, sections[index].size);
-    CLEANUP(free_p) char *key = xasprintf("%s-%016" PRIx64, build_id, variant);
-    return block_cache_open(key);
-}
 
 static struct debug_reader *reader_of(struct line_index *index)
 {
@@ -61,7 +41,6 @@ static void list_units(struct line_index *index)
         return;
     index->has_listed_units = true;
     const struct debug_source *source = &index->source;
-    index->cache = open_cache(source);
     unit_range_vec *ranges = &index->ranges;
     struct bytes block;
     if (block_cache_get(index->cache, UNIT_LIST_BLOCK, &block)) {
@@ -72,12 +51,14 @@ static void list_units(struct line_index *index)
         if (!elf_file_section_problem(source->dwarf))
             keep(index, UNIT_LIST_BLOCK, ranges->items, ranges->count * sizeof(*ranges->items));
     }
+    VEC_RESIZE(&index->unit_of_range, ranges->count);
 }
 
-struct line_index *line_index_create(const struct debug_source *source)
+struct line_index *line_index_create(const struct debug_source *source, struct block_cache *cache)
 {
     struct line_index *index = xcalloc(1, sizeof(*index));
     index->source = *source;
+    index->cache = cache;
     return index;
 }
 
@@ -91,7 +72,7 @@ void line_index_destroy(struct line_index *index)
     vec_deinit(&index->ranges);
     map_deinit(&index->unit_numbers);
     debug_reader_destroy(index->reader);
-    block_cache_close(index->cache);
+    vec_deinit(&index->unit_of_range);
     free(index);
 }
 
@@ -114,13 +95,21 @@ static struct loaded_unit load_unit(struct line_index *index, uint64_t offset)
     return loaded;
 }
 
-static const struct unit_table *table_of(struct line_index *index, uint64_t offset)
+static uint32_t unit_number(struct line_index *index, uint64_t offset)
 {
     uint64_t *number = map_slot(&index->unit_numbers, offset);
     if (!*number) {
         VEC_PUSH(&index->units, load_unit(index, offset));
         *number = index->units.count;
     }
+    return (uint32_t)*number;
+}
+
+static const struct unit_table *table_of(struct line_index *index, const struct unit_range *range)
+{
+    uint32_t *number = &index->unit_of_range.items[range - index->ranges.items];
+    if (!*number)
+        *number = unit_number(index, range->unit);
     return &index->units.items[*number - 1].table;
 }
 
@@ -129,7 +118,7 @@ void line_index_lookup(struct line_index *index, uint64_t address, raw_frame_vec
     list_units(index);
     const struct unit_range *range = unit_ranges_find(&index->ranges, address);
     if (range)
-        unit_table_lookup(table_of(index, range->unit), address, frames);
+        unit_table_lookup(table_of(index, range), address, frames);
 }
 
 void line_index_each_inlined(struct line_index *index,
@@ -137,7 +126,7 @@ void line_index_each_inlined(struct line_index *index,
 {
     list_units(index);
     VEC_EACH (range, &index->ranges)
-        table_of(index, range->unit);
+        table_of(index, range);
     VEC_EACH (unit, &index->units) {
         for (uint32_t scope = 0; scope < unit->table.header.scope_count; scope++) {
             if (unit->table.scopes[scope].parent)

@@ -4,12 +4,14 @@
  */
 #pragma once
 
+#include "symbolize/block_cache.h"
 #include "symbolize/debug_reader.h"
 #include "symbolize/unit_table.h"
 
 struct line_index;
 
-struct line_index *line_index_create(const struct debug_source *source);
+/** `cache` is borrowed, and may be NULL. */
+struct line_index *line_index_create(const struct debug_source *source, struct block_cache *cache);
 void line_index_destroy(struct line_index *index);
 
 /** As unit_table_lookup(). The strings last as long as the index. */

@@ -1,6 +1,7 @@
 /* Every source of names that one ELF file has, gathered from it and its debug files. */
 #pragma once
 
+#include "symbolize/demangle.h"
 #include "symbolize/go_table.h"
 #include "symbolize/line_index.h"
 #include "symbolize/symbolizer.h"
@@ -12,6 +13,8 @@ struct module_symbols {
     struct symtab functions;
     struct symtab stubs;
     struct line_index *lines; // NULL without DWARF
+    struct block_cache *cache;
+    struct demangler demangler;
     bool has_go_table;
     struct go_table go;
     struct elf_file *embedded; // MiniDebugInfo

@@ -1,5 +1,6 @@
 #include "symbolize/scope_names.h"
 
+#include "base/text.h"
 #include "symbolize/die.h"
 #include "symbolize/sorted.h"
 
@@ -40,7 +41,7 @@ static bool descend(struct scope_names *names, Dwarf_Die *parent, const Dwarf_Di
 }
 
 /** NULL for a scope that is no part of a name, such as a block. */
-static const char *name_of_scope(Dwarf_Die *scope)
+static const char *name_of_scope(Dwarf_Die *scope, const char *function)
 {
     const char *name = die_text(scope, DW_AT_name);
     switch (dwarf_tag(scope)) {
@@ -49,7 +50,9 @@ static const char *name_of_scope(Dwarf_Die *scope)
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
-        return *name ? name : "{unnamed type}";
+        if (*name)
+            return name;
+        return text_starts_with(function, "operator()") ? "{lambda}" : "{unnamed type}";
     default:
         return NULL;
     }
@@ -58,6 +61,7 @@ static const char *name_of_scope(Dwarf_Die *scope)
 static void qualify(struct scope_names *names, Dwarf_Die *function, int depth, struct buffer *out)
 {
     size_t start = out->size;
+    const char *name = die_text(function, DW_AT_name);
     Dwarf_Die target = declaration_of(function);
     Dwarf_Die scope;
     bool inside = dwarf_diecu(&target, &scope, NULL, NULL);
@@ -69,11 +73,11 @@ static void qualify(struct scope_names *names, Dwarf_Die *function, int depth, s
             out->size = start;
             qualify(names, &scope, depth + MAX_NESTING / 4, out);
             buffer_append_text(out, "::");
-        } else if (name_of_scope(&scope)) {
-            buffer_printf(out, "%s::", name_of_scope(&scope));
+        } else if (name_of_scope(&scope, name)) {
+            buffer_printf(out, "%s::", name_of_scope(&scope, name));
         }
     }
-    buffer_append_text(out, die_text(function, DW_AT_name));
+    buffer_append_text(out, name);
 }
 
 void scope_names_qualify(struct scope_names *names, Dwarf_Die *function, struct buffer *out)

@@ -32,7 +32,6 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    demangler_deinit(&symbolizer->demangler);
     module_symbols_deinit(&symbolizer->symbols);
     elf_file_destroy(symbolizer->debug_file);
     vec_deinit(&symbolizer->raw_frames);
@@ -168,7 +167,7 @@ static const struct symbol *unfold(struct symbolizer *symbolizer, const struct s
     if (count == 1 || symbol->flags & SYMBOL_MAY_BE_ALIAS)
         return symbol;
     const struct symbol *end = aliases + MIN(count, MAX_ALIASES_EXAMINED);
-    struct demangler *demangler = &symbolizer->demangler;
+    struct demangler *demangler = &symbolizer->symbols.demangler;
     for (const struct symbol *alias = aliases; alias < end; alias++) {
         if (!(alias->flags & SYMBOL_MAY_BE_ALIAS) &&
             text_equal(demangler_get(demangler, alias->name).linkage_name, dwarf_name))
@@ -184,34 +183,15 @@ static const struct symbol *unfold(struct symbolizer *symbolizer, const struct s
     return symbol;
 }
 
-/** GCC describes a piece of a function that it split off, then put back, as a call to itself. */
-static bool is_piece_of(const struct raw_frame *inner, const struct raw_frame *outer)
-{
-    return (outer->line == outer->declaration_line || !outer->line) &&
-           inner->declaration_line == outer->declaration_line &&
-           text_equal(inner->name, outer->name);
-}
-
 /** Inlined frames that have no name are left out: the place of their call still shows. */
-static void add_frames(struct symbolizer *symbolizer)
+static void add_frames(struct symbolizer *symbolizer, const struct raw_frame *raws, size_t count)
 {
-    raw_frame_vec *raws = &symbolizer->raw_frames;
-    VEC_EACH (raw, raws) {
-        if (!*raw->name)
-            continue;
-        struct demangled names = demangler_get(&symbolizer->demangler, raw->name);
-        add_frame(symbolizer, raw, names.name, names.linkage_name);
+    for (const struct raw_frame *raw = raws; raw < raws + count; raw++) {
+        struct demangled names =
+            demangler_get_by_key(&symbolizer->symbols.demangler, raw->name, raw->name_key);
+        if (*names.name)
+            add_frame(symbolizer, raw, names.name, names.linkage_name);
     }
-}
-
-static void rejoin_pieces(raw_frame_vec *frames)
-{
-    size_t kept = MIN(frames->count, 1);
-    for (size_t index = 1; index < frames->count; index++) {
-        if (!is_piece_of(&frames->items[kept - 1], &frames->items[index]))
-            frames->items[kept++] = frames->items[index];
-    }
-    frames->count = kept;
 }
 
 static bool lookup_native(struct symbolizer *symbolizer, uint64_t address,
@@ -219,25 +199,27 @@ static bool lookup_native(struct symbolizer *symbolizer, uint64_t address,
 {
     struct module_symbols *symbols = &symbolizer->symbols;
     raw_frame_vec *raws = &symbolizer->raw_frames;
-    const struct symbol *stub = symtab_find(&symbols->stubs, address);
-    const struct symbol *symbol = stub ? stub : symtab_find(&symbols->functions, address);
+    const struct symbol *symbol = symtab_find(&symbols->functions, address);
+    const struct symbol *stub = symbol ? NULL : symtab_find(&symbols->stubs, address);
     if (!stub && symbols->lines)
         line_index_lookup(symbols->lines, address, raws);
-    rejoin_pieces(raws);
     if (!raws->count)
         VEC_PUSH(raws, (struct raw_frame){.name = "", .file = "", .declaration_file = ""});
 
-    // For the outermost function the symbol is the better name: `malloc`, not `__GI___libc_malloc`.
-    if (symbol) {
-        symbol = stub ? stub : unfold(symbolizer, symbol, VEC_LAST(raws).name);
-        VEC_LAST(raws).name = symbol->name;
-        result->symbol = symbol->name;
-        result->clone_suffix = demangler_get(&symbolizer->demangler, symbol->name).clone_suffix;
-        result->symbol_start.value = symbol->start;
-        result->symbol_size = symbol->size;
+    if (!symbol && !stub) {
+        add_frames(symbolizer, raws->items, raws->count);
+        return *VEC_LAST(raws).name;
     }
-    add_frames(symbolizer);
-    return *VEC_LAST(raws).name;
+    // For the outermost function the symbol is the better name: `malloc`, not `__GI___libc_malloc`.
+    symbol = stub ? stub : unfold(symbolizer, symbol, VEC_LAST(raws).name);
+    struct demangled names = demangler_get(&symbolizer->symbols.demangler, symbol->name);
+    add_frames(symbolizer, raws->items, raws->count - 1);
+    add_frame(symbolizer, &VEC_LAST(raws), names.name, names.linkage_name);
+    result->symbol = symbol->name;
+    result->clone_suffix = names.clone_suffix;
+    result->symbol_start.value = symbol->start;
+    result->symbol_size = symbol->size;
+    return true;
 }
 
 /** JIT compilers write names for people; an "@" in one is no symbol version. */
@@ -247,7 +229,7 @@ static bool lookup_jit(struct symbolizer *symbolizer, uint64_t address, struct s
     if (!symbol)
         return false;
     const char *name = symbol_is_mangled(symbol->name)
-                           ? demangler_get(&symbolizer->demangler, symbol->name).name
+                           ? demangler_get(&symbolizer->symbols.demangler, symbol->name).name
                            : symbol->name;
     add_frame(symbolizer, &(struct raw_frame){.file = "", .declaration_file = ""}, name,
               symbol->name);

@@ -1,7 +1,6 @@
 /* The inside of a symbolizer, shared by the files that implement it. */
 #pragma once
 
-#include "symbolize/demangle.h"
 #include "symbolize/module_symbols.h"
 #include "symbolize/text_maps.h"
 
@@ -14,7 +13,6 @@ struct symbolizer {
     bool has_loaded;
     struct module_symbols symbols;
     char *problem;
-    struct demangler demangler;
 
     // The last result.
     raw_frame_vec raw_frames;

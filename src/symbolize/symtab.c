@@ -20,7 +20,7 @@ static size_t obscurity(const struct symbol *symbol)
     const char *version = strchr(symbol->name, '@');
     bool is_old_version = version && version[1] != '@';
     size_t underscores = symbol_is_mangled(symbol->name) ? 0 : strspn(symbol->name, "_");
-    return 4 * underscores + (is_old_version ? 2 : 0) + (symbol->flags & SYMBOL_LOCAL ? 1 : 0);
+    return 4 * underscores + (symbol->flags & SYMBOL_LOCAL ? 2 : 0) + is_old_version;
 }
 
 static int compare_aliases(const struct symbol *a, const struct symbol *b)

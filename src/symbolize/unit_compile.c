@@ -22,6 +22,24 @@ struct stretch {
     uint32_t count; // of lines
 };
 
+/** Holds from `start` up to the next one's. */
+struct unit_line {
+    uint32_t start;
+    struct source_position position;
+};
+
+/** The innermost scope from `start` up to the next one's. */
+struct unit_span {
+    uint32_t start;
+    uint32_t scope;
+};
+
+/** The function or inlined call that an entry is inside. */
+struct enclosing {
+    uint32_t scope; // 0 if none has code
+    Dwarf_Die *die;
+};
+
 struct compiler {
     struct debug_unit *unit;
     uint64_t base;
@@ -149,7 +167,8 @@ static uint32_t add_function(struct compiler *compiler, Dwarf_Die *scope)
     if (*index)
         return (uint32_t)*index;
 
-    struct unit_function function = {.name = add_string(compiler, function_name(compiler, die))};
+    const char *name = function_name(compiler, die);
+    struct unit_function function = {demangler_key(name), add_string(compiler, name)};
     Dwarf_Attribute attribute;
     Dwarf_Word number;
     if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) == 0)
@@ -185,18 +204,27 @@ static uint32_t add_scope(struct compiler *compiler, Dwarf_Die *die, uint32_t pa
     return index;
 }
 
-/** Adds what `die` is. Returns whether code may lie below it, and then in what `scope`. */
-static bool visit_entry(struct compiler *compiler, Dwarf_Die *die, uint32_t *scope)
+static bool is_rejoined_piece(const struct compiler *compiler, Dwarf_Die *die,
+                              struct enclosing outer)
+{
+    uint32_t line = compiler->functions.items[compiler->scopes.items[outer.scope].function].line;
+    uint64_t call_line = die_number(die, DW_AT_call_line, 0);
+    return (!call_line || call_line == line) && die_is_rejoined_piece(die, outer.die);
+}
+
+/** Adds what `die` is. Returns whether code may lie below it, and then inside what. */
+static bool visit_entry(struct compiler *compiler, Dwarf_Die *die, struct enclosing *inside)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_subprogram:
         if (dwarf_hasattr(die, DW_AT_declaration))
             return false;
-        *scope = add_scope(compiler, die, 0);
+        *inside = (struct enclosing){add_scope(compiler, die, 0), die};
         return true; // even with no code of its own, it may hold a local class or a lambda
     case DW_TAG_inlined_subroutine:
-        *scope = *scope ? add_scope(compiler, die, *scope) : 0;
-        return *scope;
+        if (inside->scope && !is_rejoined_piece(compiler, die, *inside))
+            *inside = (struct enclosing){add_scope(compiler, die, inside->scope), die};
+        return inside->scope;
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
@@ -212,10 +240,10 @@ static bool visit_entry(struct compiler *compiler, Dwarf_Die *die, uint32_t *sco
     }
 }
 
-static void visit_children(struct compiler *compiler, Dwarf_Die *parent, uint32_t scope, int depth)
+static void visit_children(struct compiler *compiler, Dwarf_Die *parent, struct enclosing outer, int depth)
 {
     DIE_EACH_CHILD (child, parent) {
-        uint32_t inner = scope;
+        struct enclosing inner = outer;
         if (visit_entry(compiler, &child, &inner) && depth < MAX_DEPTH)
             visit_children(compiler, &child, inner, depth + 1);
     }
@@ -255,20 +283,46 @@ static bool language_has_scoped_names(Dwarf_Die *root)
 #define APPEND_ITEMS(block, vec) \
     buffer_append(block, (vec)->items, (vec)->count * sizeof(*(vec)->items))
 
+typedef VEC(struct unit_row) row_vec;
+
+/** A row starts wherever the line or the scope changes. */
+static void merge_rows(const struct compiler *compiler, row_vec *rows)
+{
+    const struct unit_line *line = compiler->lines.items;
+    const struct unit_span *span = compiler->spans.items;
+    struct unit_row row = {0};
+    for (size_t lines_left = compiler->lines.count, spans_left = compiler->spans.count;
+         lines_left || spans_left;) {
+        if (lines_left && (!spans_left || line->start <= span->start)) {
+            row = (struct unit_row){line->start, row.scope, line->position};
+            line++, lines_left--;
+        } else {
+            row = (struct unit_row){span->start, span->scope, row.position};
+            span++, spans_left--;
+        }
+        if (rows->count && VEC_LAST(rows).start == row.start)
+            rows->count--;
+        VEC_PUSH(rows, row);
+    }
+}
+
 static void write_block(const struct compiler *compiler, struct buffer *block)
 {
+    CLEANUP(vec_deinit) row_vec rows = {0};
+    merge_rows(compiler, &rows);
     struct unit_header header = {
         .base = compiler->base,
-        .line_count = (uint32_t)compiler->lines.count,
-        .span_count = (uint32_t)compiler->spans.count,
-        .scope_count = (uint32_t)compiler->scopes.count,
         .function_count = (uint32_t)compiler->functions.count,
+        .scope_count = (uint32_t)compiler->scopes.count,
+        .row_count = (uint32_t)rows.count,
     };
     buffer_append(block, &header, sizeof(header));
-    APPEND_ITEMS(block, &compiler->lines);
-    APPEND_ITEMS(block, &compiler->spans);
-    APPEND_ITEMS(block, &compiler->scopes);
     APPEND_ITEMS(block, &compiler->functions);
+    APPEND_ITEMS(block, &compiler->scopes);
+    APPEND_ITEMS(block, &rows);
+    for (size_t index = 0; index < rows.count; index += UNIT_ROWS_PER_SIGNPOST)
+        buffer_append(block, &(struct unit_signpost){rows.items[index].start},
+                      sizeof(struct unit_signpost));
     buffer_append(block, compiler->strings.data, compiler->strings.size);
 }
 
@@ -304,7 +358,7 @@ void unit_compile(struct debug_unit *unit, struct buffer *block)
     VEC_RESIZE(&compiler.scopes, 1);
     VEC_RESIZE(&compiler.functions, 1);
     compile_lines(&compiler);
-    visit_children(&compiler, &unit->root, 0, 0);
+    visit_children(&compiler, &unit->root, (struct enclosing){0}, 0);
     compile_spans(&compiler);
     write_block(&compiler, block);
 }

@@ -2,6 +2,8 @@
 
 #include "symbolize/sorted.h"
 
+#define TAKE_ARRAY(in, like, count) ((const void *)cursor_take(in, (count) * sizeof(*(like))))
+
 void unit_table_view(struct unit_table *table, struct bytes block)
 {
     *table = (struct unit_table){0};
@@ -10,12 +12,12 @@ void unit_table_view(struct unit_table *table, struct bytes block)
     if (!header)
         return;
     memcpy(&table->header, header, sizeof(table->header));
-    table->lines = (const void *)cursor_take(&in, table->header.line_count * sizeof(*table->lines));
-    table->spans = (const void *)cursor_take(&in, table->header.span_count * sizeof(*table->spans));
-    table->scopes =
-        (const void *)cursor_take(&in, table->header.scope_count * sizeof(*table->scopes));
-    table->functions =
-        (const void *)cursor_take(&in, table->header.function_count * sizeof(*table->functions));
+    table->signpost_count =
+        ((size_t)table->header.row_count + UNIT_ROWS_PER_SIGNPOST - 1) / UNIT_ROWS_PER_SIGNPOST;
+    table->functions = TAKE_ARRAY(&in, table->functions, table->header.function_count);
+    table->scopes = TAKE_ARRAY(&in, table->scopes, table->header.scope_count);
+    table->rows = TAKE_ARRAY(&in, table->rows, table->header.row_count);
+    table->signposts = TAKE_ARRAY(&in, table->signposts, table->signpost_count);
     table->strings_size = cursor_left(&in);
     table->strings = (const char *)cursor_take(&in, table->strings_size);
     if (in.failed || !table->strings_size || table->strings[table->strings_size - 1] != '\0')
@@ -43,14 +45,24 @@ const char *unit_table_scope_name(const struct unit_table *table, uint32_t scope
     return string_at(table, function_at(table, scope_at(table, scope).function).name);
 }
 
+static struct unit_row row_at(const struct unit_table *table, uint64_t offset)
+{
+    size_t passed = COUNT_UP_TO(table->signposts, table->signpost_count, start, offset);
+    if (!passed)
+        return (struct unit_row){0};
+    size_t first = (passed - 1) * UNIT_ROWS_PER_SIGNPOST;
+    size_t end = MIN(first + UNIT_ROWS_PER_SIGNPOST, table->header.row_count);
+    size_t found = first;
+    for (size_t index = first + 1; index < end; index++)
+        found += table->rows[index].start <= offset;
+    return table->rows[found];
+}
+
 void unit_table_lookup(const struct unit_table *table, uint64_t address, raw_frame_vec *frames)
 {
-    uint64_t offset = address - table->header.base;
-    size_t lines = COUNT_UP_TO(table->lines, table->header.line_count, start, offset);
-    size_t spans = COUNT_UP_TO(table->spans, table->header.span_count, start, offset);
-    struct source_position position =
-        lines ? table->lines[lines - 1].position : (struct source_position){0};
-    uint32_t index = spans ? table->spans[spans - 1].scope : 0;
+    struct unit_row row = row_at(table, address - table->header.base);
+    struct source_position position = row.position;
+    uint32_t index = row.scope;
     if (!index && !position.file)
         return;
     do {
@@ -63,6 +75,7 @@ void unit_table_lookup(const struct unit_table *table, uint64_t address, raw_fra
                              .discriminator = position.discriminator,
                              .declaration_file = string_at(table, function.file),
                              .declaration_line = function.line,
+                             .name_key = function.name_key,
                          });
         position = scope.call;
         index = scope.parent < index ? scope.parent : 0;

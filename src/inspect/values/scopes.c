@@ -196,23 +196,6 @@ static bool descend(const struct debug_unit *unit, uint64_t address, die_vec *ch
     return false;
 }
 
-static int declaration_line(Dwarf_Die *die)
-{
-    int line = 0;
-    dwarf_decl_line(die, &line);
-    return line;
-}
-
-/** The symbolizer shows a piece that GCC split off a function, then put back, as that function. */
-static bool is_piece_of(Dwarf_Die *inner, Dwarf_Die *outer)
-{
-    uint64_t call_line = die_number(inner, DW_AT_call_line, 0);
-    int line = declaration_line(outer);
-    return (call_line == (uint64_t)line || !call_line) && declaration_line(inner) == line &&
-           text_equal(die_text(inner, DW_AT_name), die_text(outer, DW_AT_name)) &&
-           text_equal(die_linkage_name(inner), die_linkage_name(outer));
-}
-
 bool dwarf_function_scopes(const struct dwarf_function *function, uint64_t address,
                            size_t inline_depth, die_vec *scopes)
 {
@@ -224,7 +207,7 @@ bool dwarf_function_scopes(const struct dwarf_function *function, uint64_t addre
         Dwarf_Die *scope = &chain.items[start];
         if (dwarf_tag(scope) == DW_TAG_lexical_block)
             continue;
-        bool is_shown = !(inner && is_piece_of(inner, scope)) &&
+        bool is_shown = !(inner && die_is_rejoined_piece(inner, scope)) &&
                         (!start || *die_text(scope, DW_AT_name) || *die_linkage_name(scope));
         if (is_shown && inline_depth-- == 0) {
             for (size_t index = start; index < end; index++)
