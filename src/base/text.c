@@ -27,6 +27,20 @@ const char *path_basename(const char *path)
     return slash ? slash + 1 : path;
 }
 
+size_t parse_hex_prefix(const char *text, size_t length, uint64_t *value)
+{
+    size_t start = length > 2 && text[0] == '0' && tolower((uint8_t)text[1]) == 'x' ? 2 : 0;
+    size_t end = start;
+    uint64_t number = 0;
+    for (; end < MIN(length, start + 2 * sizeof(number)) && isxdigit((uint8_t)text[end]); end++) {
+        // Letters have bit 6 set, and count from 1 in their low bits.
+        uint8_t digit = (uint8_t)text[end];
+        number = number << 4 | ((digit & 0xfU) + 9U * (digit >> 6));
+    }
+    *value = number;
+    return end > start ? end : 0;
+}
+
 bool parse_u64(const char *text, uint64_t *value)
 {
     if (!isdigit((unsigned char)*text))

@@ -26,6 +26,9 @@ const char *path_basename(const char *path);
 /** A whole decimal number with no sign and nothing after it. */
 bool parse_u64(const char *text, uint64_t *value);
 
+/** Reads up to 16 hexadecimal digits, with or without "0x". Returns the bytes used: 0 for none. */
+size_t parse_hex_prefix(const char *text, size_t length, uint64_t *value);
+
 /** "250ms", "1.5s", "2m", "1h30m", "7d"; a bare number is seconds. */
 MUST_USE struct error *parse_duration(const char *text, uint64_t *ns);
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/vec.h"
 #include "cli/messages.h"
 #include "symbolize/symbolizer.h"
 

@@ -1,6 +1,7 @@
 cli_sources += files(
   'annotate.c',
   'agent.c',
+  'address_names.c',
   'args.c',
   'backtrace_view.c',
   'query.c',

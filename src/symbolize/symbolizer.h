@@ -27,7 +27,7 @@ struct source_frame {
     uint32_t declaration_line;
 };
 
-/** All is borrowed until the next call on the symbolizer. */
+/** The arrays are borrowed until the next call on the symbolizer; strings last as long as it. */
 struct symbolized {
     const struct source_frame *frames; // innermost first; all but the last are inlined
     size_t frame_count;                // at least 1

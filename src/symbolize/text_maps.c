@@ -1,6 +1,7 @@
 #include "symbolize/text_maps.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -9,7 +10,6 @@
 #define MAX_TEXT_SIZE (512 * MIB)
 // kallsyms has no sizes. Code that follows the last symbol of a module is not that symbol's.
 #define MAX_KERNEL_FUNCTION_SIZE (128 * KIB)
-#define HEX_DIGIT_BITS 4
 
 struct line {
     const char *at;
@@ -18,22 +18,11 @@ struct line {
 
 typedef void line_parser(struct symtab *symtab, struct line line);
 
-static int hex_digit(char character)
-{
-    if (character >= '0' && character <= '9')
-        return character - '0';
-    char lower = (char)(character | ('a' - 'A'));
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 /** Reads a number, with or without "0x", and the blanks that must follow it. */
 static bool read_hex(struct line *line, uint64_t *value)
 {
-    if (line->end - line->at > 2 && line->at[0] == '0' && line->at[1] == 'x')
-        line->at += 2;
     const char *start = line->at;
-    for (*value = 0; line->at < line->end && hex_digit(*line->at) >= 0; line->at++)
-        *value = *value << HEX_DIGIT_BITS | (uint64_t)hex_digit(*line->at);
+    line->at += parse_hex_prefix(start, (size_t)(line->end - start), value);
     const char *digits_end = line->at;
     while (line->at < line->end && (*line->at == ' ' || *line->at == '\t'))
         line->at++;
