@@ -2,11 +2,16 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/invoker.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "binary/debuginfod.h"
 
+#include <fcntl.h>
 #include <libdeflate.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 #define BUILD_ID_FOLDER_DIGITS 2
@@ -18,14 +23,39 @@ struct wanted {
     bool needs_symbols;       // a debug directory may also hold the stripped binary itself
 };
 
-char *path_under_root(int root_fd, const char *path)
+/** A descriptor that only names the file, so that a FIFO or a device is not opened. */
+static int find_under_root(int root_fd, const char *path, int flags)
 {
+    flags |= O_PATH | O_CLOEXEC;
     if (root_fd == NO_TARGET_ROOT)
-        return xstrdup(path);
-    return xasprintf("/proc/self/fd/%d/%s", root_fd, path);
+        return open(path, flags);
+    struct open_how how = {.flags = (unsigned)flags, .resolve = RESOLVE_IN_ROOT};
+    int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+    // Before Linux 5.6, or under an old seccomp filter, absolute links lead into our own tree.
+    bool is_unavailable = fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN);
+    return is_unavailable ? openat(root_fd, path + strspn(path, "/"), flags) : fd;
 }
 
-char *path_directory(const char *path)
+struct error *open_under_root(int root_fd, const char *path, int flags, int *fd)
+{
+    CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
+    CLEANUP(close_p) int found = find_under_root(root_fd, path, flags);
+    struct stat status;
+    if (found < 0 || fstat(found, &status) != 0)
+        return error_errno(errno, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_new(ERROR_UNSUPPORTED, "%s is not a regular file", path);
+    CLEANUP(free_p) char *link = xasprintf("/proc/self/fd/%d", found);
+    int opened = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (opened < 0 && errno == ENOENT && root_fd == NO_TARGET_ROOT && !flags) // /proc is missing
+        return file_open_regular(path, fd);
+    if (opened < 0)
+        return error_errno(errno, "cannot open %s", path);
+    *fd = opened;
+    return NULL;
+}
+
+static char *path_directory(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
@@ -59,10 +89,9 @@ static struct elf_file *keep_if_wanted(struct elf_file *elf, const struct wanted
 
 static struct elf_file *open_under(int root_fd, const char *path, const struct wanted *wanted)
 {
-    CLEANUP(free_p) char *our_path = path_under_root(root_fd, path);
     CLEANUP(close_p) int fd = -1;
     struct elf_file *elf = NULL;
-    struct error *err = file_open_untrusted(our_path, &fd);
+    struct error *err = open_under_root(root_fd, path, 0, &fd);
     error_destroy(err ? err : elf_file_from_fd(fd, path, &elf));
     return keep_if_wanted(elf, wanted);
 }

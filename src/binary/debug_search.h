@@ -57,8 +57,8 @@ struct elf_file *debug_search_open(const struct debug_search *search, const char
 struct elf_file *debug_search_companion(const struct debug_search *search, const char *binary,
                                         const char *name);
 
-/** `path` as seen from here, for a target whose root is `root_fd`. The caller frees it. */
-char *path_under_root(int root_fd, const char *path);
-
-/** The folder that holds `path`. The caller frees it. */
-char *path_directory(const char *path);
+/**
+ * Opens a regular file of the target whose root is `root_fd`, with the invoking user's rights.
+ * Symbolic links lead where they would for the target. `flags` is 0 or O_NOFOLLOW.
+ */
+MUST_USE struct error *open_under_root(int root_fd, const char *path, int flags, int *fd);

@@ -113,8 +113,10 @@ static struct error *print_batch(struct symbolizer *symbolizer, struct query *qu
     CLEANUP(vec_deinit) u32_vec order = {0};
     CLEANUP(vec_deinit) frame_vec frames = {0};
     order_roughly(queries, count, &order);
-    VEC_EACH (index, &order)
-        answer(symbolizer, &queries[*index], &frames);
+    for (size_t rank = 0; rank < count; rank++) {
+        __builtin_prefetch(&queries[order.items[MIN(rank + LOOKAHEAD, count - 1)]]);
+        answer(symbolizer, &queries[order.items[rank]], &frames);
+    }
 
     CLEANUP(buffer_deinit) struct buffer out = {0};
     for (size_t index = 0; index < count; index++) {

@@ -125,13 +125,10 @@ static void name_new_locations(struct inspector *inspector)
 {
     VEC_EACH (entry, &inspector->files.all) {
         struct code_file *file = *entry;
-        if (!file->needs_naming)
-            continue;
-        struct symbolizer *symbolizer = code_file_symbolizer(file);
-        if (symbolizer)
-            symbolizer_refresh(symbolizer);
-        naming_name_module(inspector->profile, file->module, symbolizer);
-        file->needs_naming = false;
+        if (file->unnamed.count)
+            naming_name_locations(inspector->profile, file->module, code_file_symbolizer(file),
+                                  &file->unnamed);
+        file->unnamed.count = 0;
     }
     profile_name_the_rest(inspector->profile);
 }

@@ -18,8 +18,7 @@ struct symbolizer *code_file_symbolizer(struct code_file *file)
     if (file->elf)
         file->symbolizer = symbolizer_create(file->elf, &file->search);
     else if (file->kind == MODULE_JIT)
-        file->symbolizer =
-            symbolizer_create_jit(file->search.root_fd, file->jit_inner_pid, file->jit_owner);
+        file->symbolizer = symbolizer_create_jit(file->search.root_fd, file->jit);
     else if (file->kind == MODULE_KERNEL && !file->problem)
         file->symbolizer = symbolizer_create_kernel();
     return file->symbolizer;
@@ -54,6 +53,7 @@ void code_file_destroy(struct code_file *file)
     symbolizer_destroy(file->symbolizer);
     elf_file_destroy(file->elf);
     close_p(&file->search.root_fd);
+    vec_deinit(&file->unnamed);
     free(file->table);
     free(file->path);
     free(file->problem);

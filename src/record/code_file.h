@@ -23,14 +23,13 @@ struct code_file {
 
     // For the recorder.
     module_id module; // in the present profile; 0 until it is sampled
-    bool needs_naming;
+    u32_vec unnamed;  // its new locations
     bool in_use;
 
     // Private.
     char *key;
     struct debug_search search;
-    pid_t jit_inner_pid;
-    uid_t jit_owner;
+    struct jit_process jit;
     struct symbolizer *symbolizer;
     struct unwind_table *table;
 };

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/procfs.h"
 
@@ -39,6 +40,16 @@ static struct code_file *add(struct code_files *files, const char *key, enum mod
     return file;
 }
 
+/** In seconds since 1970, rounded down; 0 if the process is gone. */
+static time_t start_time_of(pid_t pid)
+{
+    struct proc_stat stat;
+    if (!proc_process_stat(pid, &stat))
+        return 0;
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+    return (time_t)(boot_ns / NS_PER_SECOND + stat.start_ticks / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 static struct code_file *get_jit(struct code_files *files, const struct mapping_owner *owner)
 {
     CLEANUP(free_p) char *key = xasprintf("jit %d", owner->pid);
@@ -54,8 +65,8 @@ static struct code_file *get_jit(struct code_files *files, const struct mapping_
         file->search.root_fd = mapping_owner_open_root(owner);
     }
     file->jit_pid = owner->pid;
-    file->jit_inner_pid = (pid_t)inner_pid;
-    file->jit_owner = (uid_t)uid;
+    file->jit = (struct jit_process){(pid_t)inner_pid, (uid_t)uid,
+                                     files->live ? start_time_of(owner->pid) : 0};
     return file;
 }
 

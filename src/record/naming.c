@@ -155,7 +155,8 @@ static void warn_of_problem(struct profile *profile, module_id module,
                          : "");
 }
 
-void naming_name_module(struct profile *profile, module_id module, struct symbolizer *symbolizer)
+void naming_name_locations(struct profile *profile, module_id module, struct symbolizer *symbolizer,
+                           u32_vec *locations)
 {
     if (!symbolizer) {
         profile->modules.items[module].naming = NAMING_NONE;
@@ -163,13 +164,26 @@ void naming_name_module(struct profile *profile, module_id module, struct symbol
     }
     CLEANUP(namer_deinit) struct namer namer = {profile, module, symbolizer};
     symbolizer_refresh(symbolizer);
-    for (location_id id = 1; id < profile->locations.count; id++) {
-        const struct location *location = &profile->locations.items[id];
-        if (location->module == module && !location->frame_count)
-            name_location(&namer, id, false);
+    size_t left = 0;
+    VEC_EACH (id, locations) {
+        if (!profile->locations.items[*id].frame_count)
+            name_location(&namer, *id, false);
+        if (!profile->locations.items[*id].frame_count)
+            locations->items[left++] = *id;
     }
+    locations->count = left;
     profile->modules.items[module].naming = naming_of(symbolizer);
     warn_of_problem(profile, module, symbolizer);
+}
+
+void naming_name_module(struct profile *profile, module_id module, struct symbolizer *symbolizer)
+{
+    CLEANUP(vec_deinit) u32_vec locations = {0};
+    for (location_id id = 1; id < profile->locations.count; id++) {
+        if (profile->locations.items[id].module == module)
+            VEC_PUSH(&locations, id);
+    }
+    naming_name_locations(profile, module, symbolizer, &locations);
 }
 
 static void rename_module(struct profile *profile, module_id module, struct symbolizer *symbolizer)

@@ -13,6 +13,10 @@
  */
 void naming_name_module(struct profile *profile, module_id module, struct symbolizer *symbolizer);
 
+/** The same for `locations` alone, which are all in `module`. Those left unnamed stay listed. */
+void naming_name_locations(struct profile *profile, module_id module, struct symbolizer *symbolizer,
+                           u32_vec *locations);
+
 struct naming_options {
     struct debug_options debug;
     bool by_build_id_only; // never open the paths that the profile states

@@ -318,11 +318,13 @@ static void name_new_locations(struct recorder *recorder)
 {
     VEC_EACH (entry, &recorder->files.all) {
         struct code_file *file = *entry;
-        if (!file->needs_naming)
+        if (!file->unnamed.count)
             continue;
-        naming_name_module(recorder->profile, file->module, code_file_symbolizer(file));
+        naming_name_locations(recorder->profile, file->module, code_file_symbolizer(file),
+                              &file->unnamed);
         // A JIT compiler may write its map long after the code has run.
-        file->needs_naming = file->kind == MODULE_JIT;
+        if (file->kind != MODULE_JIT)
+            file->unnamed.count = 0;
     }
 }
 
@@ -391,7 +393,7 @@ static void leave_profile(struct recorder *recorder, const struct profile *old)
     code_files_sweep(&recorder->files);
     VEC_EACH (file, &recorder->files.all) {
         (*file)->module = 0;
-        (*file)->needs_naming = false;
+        (*file)->unnamed.count = 0;
     }
 }
 

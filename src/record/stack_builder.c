@@ -21,8 +21,10 @@ location_id stack_builder_location(struct stack_builder *builder, struct code_fi
                                    uint64_t address)
 {
     struct profile *profile = builder->profile;
+    size_t known = profile->locations.count;
     location_id location = profile_location_at(profile, module_of(profile, file), address);
-    file->needs_naming |= !profile->locations.items[location].frame_count;
+    if (location >= known)
+        VEC_PUSH(&file->unnamed, location);
     return location;
 }
 

@@ -9,7 +9,7 @@ struct stack_builder {
     stack_id no_user_stack; // likewise
 };
 
-/** The location of an address in a file. It is unnamed when new, and the file `needs_naming`. */
+/** The location of an address in a file. It is unnamed when new, and listed in the file. */
 location_id stack_builder_location(struct stack_builder *builder, struct code_file *file,
                                    uint64_t address);
 

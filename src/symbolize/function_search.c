@@ -111,7 +111,8 @@ size_t symbolizer_find_functions(struct symbolizer *symbolizer, const char *patt
 static void count_if_matching(void *context, const char *name)
 {
     struct search *search = context;
-    search->count += symbol_matches(search, demangler_get(&search->symbolizer->symbols.demangler, name));
+    search->count +=
+        symbol_matches(search, demangler_get(&search->symbolizer->symbols.demangler, name));
 }
 
 size_t symbolizer_count_inlined(struct symbolizer *symbolizer, const char *pattern)

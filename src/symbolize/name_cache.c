@@ -29,13 +29,14 @@ void name_cache_load_block(struct bytes block, struct demangler *demangler)
     for (const struct stored_name *entry = entries; entry < entries + count; entry++) {
         if (entry->name >= size || entry->linkage_name >= size || entry->clone_suffix >= size)
             continue;
-        demangler_learn(demangler,
-                        (struct known_name){
-                            .key = entry->key,
-                            .name = strings + entry->name,
-                            .linkage_name = entry->linkage_name ? strings + entry->linkage_name : NULL,
-                            .clone_suffix = strings + entry->clone_suffix,
-                        });
+        demangler_learn(
+            demangler,
+            (struct known_name){
+                .key = entry->key,
+                .name = strings + entry->name,
+                .linkage_name = entry->linkage_name ? strings + entry->linkage_name : NULL,
+                .clone_suffix = strings + entry->clone_suffix,
+            });
     }
 }
 

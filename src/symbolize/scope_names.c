@@ -26,8 +26,8 @@ static bool descend(struct scope_names *names, Dwarf_Die *parent, const Dwarf_Di
     uint64_t *listed = map_slot(&names->children_of, (uintptr_t)parent->addr);
     if (!*listed) {
         size_t first = names->children.count;
-        DIE_EACH_CHILD(child, parent)
-        VEC_PUSH(&names->children, (struct child_entry){child.addr});
+        DIE_EACH_CHILD (child, parent)
+            VEC_PUSH(&names->children, (struct child_entry){child.addr});
         *listed = pair_key((uint32_t)first, (uint32_t)(names->children.count - first));
     }
     size_t first = *listed >> 32;

@@ -20,11 +20,10 @@ struct symbolizer *symbolizer_create(struct elf_file *elf, const struct debug_se
     return symbolizer;
 }
 
-struct symbolizer *symbolizer_create_jit(int root_fd, pid_t pid, uid_t owner)
+struct symbolizer *symbolizer_create_jit(int root_fd, struct jit_process process)
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
-    CLEANUP(free_p) char *path = xasprintf("/tmp/perf-%d.map", pid);
-    symbolizer->perf_map = (struct perf_map){path_under_root(root_fd, path), owner};
+    symbolizer->perf_map = (struct perf_map){root_fd, process};
     return symbolizer;
 }
 
@@ -37,7 +36,6 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vec_deinit(&symbolizer->raw_frames);
     vec_deinit(&symbolizer->frames);
     vec_deinit(&symbolizer->folded_names);
-    free(symbolizer->perf_map.path);
     free(symbolizer->problem);
     free(symbolizer);
 }
@@ -71,7 +69,7 @@ struct elf_file *symbolizer_debug_file(struct symbolizer *symbolizer)
 static void load_text_map(struct symbolizer *symbolizer)
 {
     struct module_symbols *symbols = &symbolizer->symbols;
-    note_problem(symbolizer, symbolizer->perf_map.path
+    note_problem(symbolizer, symbolizer->perf_map.process.pid
                                  ? symtab_load_perf_map(&symbols->functions, &symbolizer->perf_map)
                                  : symtab_load_kernel(&symbols->functions));
     symbols->quality = symbols->functions.symbols.count ? SYMBOLS_NAMES : SYMBOLS_NONE;
@@ -92,7 +90,7 @@ struct module_symbols *symbolizer_symbols(struct symbolizer *symbolizer)
 
 void symbolizer_refresh(struct symbolizer *symbolizer)
 {
-    if (symbolizer->has_loaded && symbolizer->perf_map.path)
+    if (symbolizer->has_loaded && symbolizer->perf_map.process.pid)
         load_text_map(symbolizer);
 }
 
@@ -212,7 +210,9 @@ static bool lookup_native(struct symbolizer *symbolizer, uint64_t address,
     }
     // For the outermost function the symbol is the better name: `malloc`, not `__GI___libc_malloc`.
     symbol = stub ? stub : unfold(symbolizer, symbol, VEC_LAST(raws).name);
-    struct demangled names = demangler_get(&symbolizer->symbols.demangler, symbol->name);
+    if (symbolizer->symbol_names.symbol != symbol->name)
+        symbolizer->symbol_names = demangler_get(&symbols->demangler, symbol->name);
+    struct demangled names = symbolizer->symbol_names;
     add_frames(symbolizer, raws->items, raws->count - 1);
     add_frame(symbolizer, &VEC_LAST(raws), names.name, names.linkage_name);
     result->symbol = symbol->name;
@@ -247,9 +247,10 @@ bool symbolizer_lookup(struct symbolizer *symbolizer, struct elf_addr address,
     symbolizer_symbols(symbolizer);
     symbolizer->raw_frames.count = symbolizer->frames.count = symbolizer->folded_names.count = 0;
     struct symbolized result = {.symbol = "", .clone_suffix = ""};
-    bool found = symbolizer->perf_map.path ? lookup_jit(symbolizer, address.value, &result)
-                                           : lookup_go(symbolizer, address.value, &result) ||
-                                                 lookup_native(symbolizer, address.value, &result);
+    bool found = symbolizer->perf_map.process.pid
+                     ? lookup_jit(symbolizer, address.value, &result)
+                     : lookup_go(symbolizer, address.value, &result) ||
+                           lookup_native(symbolizer, address.value, &result);
     if (!found || !symbolizer->frames.count || file_changed(symbolizer))
         return false;
     result.frames = symbolizer->frames.items;

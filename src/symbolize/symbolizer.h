@@ -52,12 +52,18 @@ enum symbol_quality {
 struct symbolizer *symbolizer_create(struct elf_file *elf, const struct debug_search *search);
 /** For the running kernel, from /proc/kallsyms. Its addresses are runtime addresses. */
 struct symbolizer *symbolizer_create_kernel(void);
+
+struct jit_process {
+    pid_t pid;         // what the process calls itself
+    uid_t owner;       // its map must belong to this user or to root
+    time_t start_time; // an older map was left by another process with that ID; 0 if unknown
+};
+
 /**
- * For JIT code, from /tmp/perf-PID.map under `root_fd` (borrowed; or NO_TARGET_ROOT), where `pid`
- * is what the process calls itself. The file must belong to `owner` or root. Its addresses are
- * runtime addresses. Some runtimes write it only as they exit.
+ * For JIT code, from /tmp/perf-PID.map under `root_fd` (borrowed; or NO_TARGET_ROOT). Its
+ * addresses are runtime addresses. Some runtimes write it only as they exit.
  */
-struct symbolizer *symbolizer_create_jit(int root_fd, pid_t pid, uid_t owner);
+struct symbolizer *symbolizer_create_jit(int root_fd, struct jit_process process);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_CLEANUP(symbolizer_destroy, struct symbolizer *)
 

@@ -6,7 +6,7 @@
 
 struct symbolizer {
     struct elf_file *elf;     // for a module; or else
-    struct perf_map perf_map; // with a path, for JIT code; or else it is for the kernel
+    struct perf_map perf_map; // with a process, for JIT code; or else it is for the kernel
     struct debug_search search;
     bool has_searched;
     struct elf_file *debug_file;
@@ -15,6 +15,7 @@ struct symbolizer {
     char *problem;
 
     // The last result.
+    struct demangled symbol_names; // the next address is often in the same function
     raw_frame_vec raw_frames;
     VEC(struct source_frame) frames;
     string_vec folded_names;

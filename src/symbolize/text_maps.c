@@ -1,8 +1,10 @@
 #include "symbolize/text_maps.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,6 +12,8 @@
 #define MAX_TEXT_SIZE (512 * MIB)
 // kallsyms has no sizes. Code that follows the last symbol of a module is not that symbol's.
 #define MAX_KERNEL_FUNCTION_SIZE (128 * KIB)
+#define TAIL_SIZE 256
+#define CLOCK_SLACK_SECONDS 2 // file times are coarse, and clocks are adjusted
 
 struct line {
     const char *at;
@@ -100,38 +104,48 @@ struct error *symtab_load_kernel(struct symtab *symtab)
 }
 
 /** Anyone can make a file in /tmp, or a link from there to a file that is not theirs to read. */
-static struct error *open_perf_map(const struct perf_map *map, const struct stat *named, int *fd)
+static struct error *check_perf_map(const struct jit_process *process, const char *path, int fd)
 {
-    if (!S_ISREG(named->st_mode) || named->st_nlink != 1 ||
-        (named->st_uid != map->owner && named->st_uid != 0))
-        return error_new(ERROR_UNSUPPORTED,
-                         "its perf map is not a plain file that belongs to the process's user");
-    TRY(file_open_untrusted(map->path, fd));
-    struct stat opened;
-    if (fstat(*fd, &opened) != 0 || opened.st_dev != named->st_dev ||
-        opened.st_ino != named->st_ino)
-        return error_new(ERROR_UNSUPPORTED, "its perf map was replaced while it was opened");
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return error_errno(errno, "cannot read %s", path);
+    if (status.st_nlink > 1 || (status.st_uid != process->owner && status.st_uid != 0))
+        return error_new(ERROR_UNSUPPORTED, "%s does not belong to the process's user alone", path);
+    if ((size_t)status.st_size > MAX_TEXT_SIZE)
+        return error_new(ERROR_LIMIT, "%s is over %zu MiB", path, MAX_TEXT_SIZE / MIB);
+    if (status.st_mtime + CLOCK_SLACK_SECONDS < process->start_time)
+        return error_new(ERROR_NOT_FOUND, "%s is older than the process", path);
     return NULL;
+}
+
+static uint64_t hash_before(int fd, size_t end)
+{
+    char tail[TAIL_SIZE];
+    size_t size = MIN(end, sizeof(tail));
+    ssize_t got = pread(fd, tail, size, (off_t)(end - size));
+    return hash_bytes(tail, (size_t)MAX(got, 0));
 }
 
 struct error *symtab_load_perf_map(struct symtab *symtab, struct perf_map *map)
 {
-    struct stat status;
-    if (lstat(map->path, &status) != 0)
-        return NULL;
-    if (S_ISREG(status.st_mode) && (size_t)status.st_size == map->bytes_read)
-        return NULL;
+    CLEANUP(free_p) char *path = xasprintf("/tmp/perf-%d.map", map->process.pid);
     CLEANUP(close_p) int fd = -1;
-    TRY(open_perf_map(map, &status, &fd));
-    // A shorter file is a new one: the JVM writes its whole map each time it is asked.
-    if ((size_t)status.st_size < map->bytes_read)
+    CLEANUP(error_destroy_p)
+    struct error *err = open_under_root(map->root_fd, path, O_NOFOLLOW, &fd);
+    if (!err)
+        err = check_perf_map(&map->process, path, fd);
+    if (err)
+        return err->system_errno == ENOENT || err->kind == ERROR_NOT_FOUND ? NULL : TAKE(err);
+    // Most runtimes append. The JVM writes its whole map anew each time it is asked.
+    if (hash_before(fd, map->bytes_read) != map->tail_hash)
         map->bytes_read = 0;
     lseek(fd, (off_t)map->bytes_read, SEEK_SET);
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if ((size_t)status.st_size > MAX_TEXT_SIZE)
-        return error_new(ERROR_LIMIT, "its perf map is over %zu MiB", MAX_TEXT_SIZE / MIB);
-    TRY(fd_read_all(fd, MAX_TEXT_SIZE, &text));
-    map->bytes_read += symtab_add_perf_map(symtab, text.data, text.size);
-    symtab_finish(symtab);
+    TRY(error_wrap(fd_read_all(fd, MAX_TEXT_SIZE, &text), "%s", path));
+    size_t used = symtab_add_perf_map(symtab, text.data, text.size);
+    map->bytes_read += used;
+    map->tail_hash = hash_before(fd, map->bytes_read);
+    if (used)
+        symtab_finish(symtab);
     return NULL;
 }

@@ -1,16 +1,15 @@
 /* Symbol tables that come as text: the kernel's kallsyms, and the perf maps of JIT compilers. */
 #pragma once
 
-#include "base/error.h"
+#include "symbolize/symbolizer.h"
 #include "symbolize/symtab.h"
-
-#include <sys/types.h>
 
 /** Where a JIT compiler's map is, and how much of it has been read. */
 struct perf_map {
-    char *path; // as seen from here
-    uid_t owner;
+    int root_fd;
+    struct jit_process process;
     size_t bytes_read;
+    uint64_t tail_hash; // of the last of those bytes
 };
 
 /** Reads /proc/kallsyms and finishes the table. */

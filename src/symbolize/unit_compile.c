@@ -240,7 +240,8 @@ static bool visit_entry(struct compiler *compiler, Dwarf_Die *die, struct enclos
     }
 }
 
-static void visit_children(struct compiler *compiler, Dwarf_Die *parent, struct enclosing outer, int depth)
+static void visit_children(struct compiler *compiler, Dwarf_Die *parent, struct enclosing outer,
+                           int depth)
 {
     DIE_EACH_CHILD (child, parent) {
         struct enclosing inner = outer;

@@ -48,7 +48,7 @@ struct unit_scope {
 
 struct unit_function {
     uint64_t name_key; // from demangler_key()
-    uint32_t name; // mangled where the compiler gave that; may be empty
+    uint32_t name;     // mangled where the compiler gave that; may be empty
     uint32_t file;
     uint32_t line;
     uint32_t unused;
