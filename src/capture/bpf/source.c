@@ -98,6 +98,7 @@ static struct error *select_cgroup(struct ebpf_source *source, const char *path)
     if (bpf_prog_test_run_opts(ebpf_program_fd(source->object, "select_cgroup"), &run) != 0)
         return error_errno(errno, "cannot select the cgroup %s", path);
     source->control->filter = EBPF_FILTER_CGROUP;
+    source->source.filters_cgroup = true;
     return NULL;
 }
 
