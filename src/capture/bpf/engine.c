@@ -8,6 +8,9 @@
 #include "capture/bpf/source.h"
 #include "capture/bpf/triggers.h"
 
+#define SLOTS_PER_CPU 2 // a counter's interrupt may come during a switch
+#define MIN_RING_SIZE (8 * MIB) // several copies of the deepest stack
+
 static const uint8_t SAMPLER_IMAGE[] = {
 #include "capture/bpf/sampler_bpf.h"
 };
@@ -102,7 +105,7 @@ static struct error *init(struct ebpf_engine *engine, const struct capture_optio
     engine->times_waits = options->wall;
     const struct ebpf_source_options source_options = {
         .ops = &OPS,
-        .image = {SAMPLER_IMAGE, sizeof(SAMPLER_IMAGE)},
+        .image = {SAMPLER_IMAGE, sizeof(SAMPLER_IMAGE), SLOTS_PER_CPU, MIN_RING_SIZE},
         .programs = options->wall ? wall_programs : cpu_programs,
         .target_kind = options->target.kind,
     };

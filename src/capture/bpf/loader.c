@@ -8,13 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/bpf/protocol.h"
 #include "capture/privilege.h"
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
-// The ring holds several copies of the deepest stack, and grows with the CPUs that fill it.
-#define MIN_RING_SIZE (8 * MIB)
+// The ring grows with the CPUs that fill it.
 #define MAX_RING_SIZE (64 * MIB)
 #define RING_SIZE_PER_CPU (512 * KIB)
 
@@ -44,7 +42,7 @@ static struct error *check_system_call(void)
     return error_errno(errno, "this kernel offers no eBPF");
 }
 
-static struct error *check_machine(void)
+struct error *ebpf_check_machine(void)
 {
     TRY(check_capabilities());
     TRY(check_system_call());
@@ -79,15 +77,15 @@ static int write_log(enum libbpf_print_level level, const char *format, va_list 
     return fclose(log);
 }
 
-static void size_maps(const struct bpf_object *object)
+static void size_maps(const struct bpf_object *object, const struct ebpf_image *image)
 {
     size_t cpu_count = (size_t)MAX(libbpf_num_possible_cpus(), 1);
-    size_t ring_size = MIN_RING_SIZE;
+    size_t ring_size = image->min_ring_size;
     while (ring_size < MAX_RING_SIZE && ring_size < cpu_count * RING_SIZE_PER_CPU)
         ring_size *= 2;
     bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"), (uint32_t)ring_size);
     bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "scratches"),
-                             (uint32_t)cpu_count * EBPF_SLOTS_PER_CPU);
+                             (uint32_t)cpu_count * image->slots_per_cpu);
 }
 
 static void select_programs(const struct bpf_object *object, const string_vec *names)
@@ -102,19 +100,21 @@ static void select_programs(const struct bpf_object *object, const string_vec *n
     }
 }
 
-struct error *ebpf_load(struct ebpf_image image, const string_vec *programs,
+struct error *ebpf_load(const struct ebpf_image *image, const string_vec *programs,
                         struct bpf_object **out)
 {
-    TRY(check_machine());
+    TRY(ebpf_check_machine());
     libbpf_set_strict_mode(LIBBPF_STRICT_ALL);
     libbpf_set_print(write_log);
     struct bpf_object_open_opts options = {.sz = sizeof(options), .object_name = "sonde"};
     CLEANUP(bpf_object__close_p)
-    struct bpf_object *object = bpf_object__open_mem(image.bytes, image.size, &options);
+    struct bpf_object *object = bpf_object__open_mem(image->bytes, image->size, &options);
     if (!object)
         return error_errno(errno, "cannot open the eBPF programs");
-    size_maps(object);
+    size_maps(object, image);
     select_programs(object, programs);
+    if (image->adjust)
+        image->adjust(object, image->context);
     int result = bpf_object__load(object);
     if (result < 0)
         return explain_failure(-result);

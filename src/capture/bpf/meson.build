@@ -1,4 +1,4 @@
-libraries += dependency('libbpf', version: '>=0.5')
+libraries += dependency('libbpf', version: '>=1.0')
 
 # The command that turns NAME.bpf.c into bytes to #include.
 compile_bpf = [
@@ -10,13 +10,15 @@ compile_bpf = [
   '@DEPFILE@',
 ]
 
-generated_headers += custom_target(
-  'sampler_bpf',
-  input: 'kernel/sampler.bpf.c',
-  output: 'sampler_bpf.h',
-  depfile: 'sampler_bpf.d',
-  command: compile_bpf,
-)
+foreach name : ['sampler', 'tracer']
+  generated_headers += custom_target(
+    name + '_bpf',
+    input: 'kernel' / name + '.bpf.c',
+    output: name + '_bpf.h',
+    depfile: name + '_bpf.d',
+    command: compile_bpf,
+  )
+endforeach
 
 sources += files(
   'decoder.c',
@@ -25,5 +27,7 @@ sources += files(
   'pager.c',
   'rule_pages.c',
   'source.c',
+  'tracer.c',
   'triggers.c',
+  'uprobes.c',
 )

@@ -21,7 +21,7 @@ enum {
     EBPF_MAX_SPACES = 512,
     EBPF_MAX_PAGES = 1 << 13,
     EBPF_MAX_ROWS = 1 << 19,
-    EBPF_SLOTS_PER_CPU = 2, // one program may interrupt another
+    EBPF_MAX_SLOTS_PER_CPU = 8, // one program may interrupt or preempt another
     EBPF_REGS_WORDS = 21,   // the size of struct pt_regs
     EBPF_ROW_KIND_BITS = 4,
     EBPF_MODULE_WITHOUT_RULES = 0,
@@ -41,6 +41,7 @@ struct ebpf_control {
     uint64_t short_wait_ns; // waits below this are thinned
     uint32_t tracks_waits;
     uint32_t sweep; // enum ebpf_sweep
+    uint64_t slots_per_cpu;
     uint64_t last_epoch;
     uint64_t last_wake_ns;
     uint64_t lost_samples;

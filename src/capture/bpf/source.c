@@ -22,7 +22,7 @@ static struct error *load(struct ebpf_source *source, const struct ebpf_source_o
         VEC_PUSH(&programs, "select_cgroup");
     for (const char *const *name = options->programs; *name; name++)
         VEC_PUSH(&programs, *name);
-    return ebpf_load(options->image, &programs, &source->object);
+    return ebpf_load(&options->image, &programs, &source->object);
 }
 
 static int take_record(void *context, void *record, size_t size)
@@ -41,6 +41,7 @@ struct error *ebpf_source_init(struct ebpf_source *source,
     void *control;
     TRY(ebpf_map_memory(source->object, ".bss", sizeof(*source->control), &control));
     source->control = control;
+    source->control->slots_per_cpu = options->image.slots_per_cpu;
     struct stat status;
     if (stat(PID_NAMESPACE_PATH, &status) != 0)
         return error_errno(errno, "cannot read " PID_NAMESPACE_PATH);

@@ -23,8 +23,10 @@ static __always_inline bool send_record(void *record, uint64_t size, bool is_urg
 
 static __always_inline struct scratch *claim_scratch(void)
 {
-    for (uint32_t attempt = 0; attempt < EBPF_SLOTS_PER_CPU; attempt++) {
-        uint32_t slot = bpf_get_smp_processor_id() * EBPF_SLOTS_PER_CPU + attempt;
+    for (uint32_t attempt = 0; attempt < EBPF_MAX_SLOTS_PER_CPU; attempt++) {
+        if (attempt == control.slots_per_cpu)
+            break;
+        uint32_t slot = bpf_get_smp_processor_id() * control.slots_per_cpu + attempt;
         struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
         if (scratch && __sync_lock_test_and_set(&scratch->is_busy, true) == false) {
             scratch->sample.record.slot = slot;

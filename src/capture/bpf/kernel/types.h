@@ -123,9 +123,14 @@ struct files_struct {
     struct fdtable *fdt;
 };
 
+typedef struct {
+    unsigned long sig[1];
+} sigset_t;
+
 struct task_struct {
     unsigned int __state;
     unsigned int flags;
+    unsigned int ptrace;
     int exit_state;
     int pid;
     int tgid;
@@ -138,6 +143,7 @@ struct task_struct {
     struct css_set *cgroups;
     struct uprobe_task *utask;
     uint64_t self_exec_id;
+    sigset_t blocked;
     unsigned long sas_ss_sp;
     size_t sas_ss_size;
     struct thread_struct thread;
