@@ -30,3 +30,16 @@ sources += files(
   'values/scopes.c',
   'values/strings.c',
 )
+
+sources += files('trace.c')
+sources += files('trace/catalog.c')
+sources += files('trace/exits_x86_64.c')
+sources += files('trace/follower.c')
+sources += files('trace/hit_cost.c')
+sources += files('trace/parameters.c')
+sources += files('trace/placement.c')
+sources += files('trace/registers_x86_64.c')
+sources += files('trace/summary.c')
+sources += files('trace/syscall_parameters.c')
+sources += files('trace/traced_file.c')
+sources += files('trace/usdt.c')
