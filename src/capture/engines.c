@@ -40,6 +40,15 @@ const struct engine *engine_find(const char *name)
     return engine->name ? engine : NULL;
 }
 
+static struct error *take_own_source(const struct capture_options *options, struct source **out)
+{
+    *out = options->own_source;
+    return NULL;
+}
+
+const struct engine own_engine = {
+    .name = "bpf", .create = take_own_source, .needs_sideband = true, .takes_events = true};
+
 struct error *engine_add_sources(const struct engine *engine, const struct capture_options *options,
                                  struct capture *capture)
 {

@@ -19,6 +19,9 @@ extern const struct engine engines[];
 /** NULL if there is none of that name. */
 const struct engine *engine_find(const char *name);
 
+/** Stands for the `own_source` of the options, which is built on eBPF. */
+extern const struct engine own_engine;
+
 /** Adds to `capture` the engine, and every other source that the options call for. */
 MUST_USE struct error *engine_add_sources(const struct engine *engine,
                                           const struct capture_options *options,

@@ -40,6 +40,9 @@ struct capture_options {
     const char *const *events; // -e, by perf's names; none means the CPU clock
     size_t event_count;
 
+    /** Optional: made by the caller, to run in place of an engine. It gives the `events`. */
+    struct source *own_source;
+
     bool heap;
     uint64_t heap_interval_bytes; // mean distance between samples; 0 takes every allocation
     bool calls;

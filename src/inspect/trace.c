@@ -59,14 +59,16 @@ static size_t count_inlined(const struct trace *trace, const struct pattern *pat
 static struct error *explain_miss(const struct trace *trace, const struct pattern *pattern)
 {
     if (pattern->kind == PROBE_USDT)
-        return error_hint(error_new(ERROR_NOT_FOUND, "no static tracepoint matches %s", pattern->text),
-                          "write it as usdt:PROVIDER:NAME; `readelf -n PROGRAM` lists them");
+        return error_hint(
+            error_new(ERROR_NOT_FOUND, "no static tracepoint matches %s", pattern->text),
+            "write it as usdt:PROVIDER:NAME; `readelf -n PROGRAM` lists them");
     size_t copies = count_inlined(trace, pattern);
     if (copies)
-        return error_hint(error_new(ERROR_NOT_FOUND,
-                                    "%s was inlined at %zu %s, and has no code of its own to probe",
-                                    pattern->text, copies, copies == 1 ? "place" : "places"),
-                          "trace its caller, mark it noinline, or see its cost with `sonde record`");
+        return error_hint(
+            error_new(ERROR_NOT_FOUND,
+                      "%s was inlined at %zu %s, and has no code of its own to probe",
+                      pattern->text, copies, copies == 1 ? "place" : "places"),
+            "trace its caller, mark it noinline, or see its cost with `sonde record`");
     struct error *err = error_new(
         ERROR_NOT_FOUND, "no function in the program or its libraries matches %s", pattern->text);
     if (trace->catalog.warnings.count)
@@ -75,12 +77,19 @@ static struct error *explain_miss(const struct trace *trace, const struct patter
                            "--debug-dir), and an inlined function may have no name left");
 }
 
-static struct error *check_for_matches(const struct trace *trace)
+bool trace_has_matches(struct trace *trace)
 {
+    bool has_matches = false;
+    pthread_mutex_lock(&trace->lock);
     VEC_EACH (pattern, &trace->catalog.patterns)
-        if (pattern->has_matched)
-            return NULL;
-    return explain_miss(trace, trace->catalog.patterns.items);
+        has_matches |= pattern->has_matched;
+    pthread_mutex_unlock(&trace->lock);
+    return has_matches;
+}
+
+static struct error *check_for_matches(struct trace *trace)
+{
+    return trace_has_matches(trace) ? NULL : explain_miss(trace, trace->catalog.patterns.items);
 }
 
 static struct error *follow_command(struct trace *trace, pid_t pid)

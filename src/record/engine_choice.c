@@ -127,6 +127,8 @@ static struct error *try_all(struct session_options *options, struct attachment 
 
 struct error *engine_choice_attach(struct session_options *options, struct attachment *out)
 {
+    if (options->capture.own_source)
+        return engine_choice_try(&own_engine, options, out);
     if (!options->engine || text_equal(options->engine, "auto"))
         return try_all(options, out);
     const struct engine *engine = engine_find(options->engine);

@@ -3,6 +3,7 @@ fuzz_targets = [
   'cfi',
   'cfi_expression',
   'go_unwind',
+  'usdt',
   'sonde_record',
 ]
 

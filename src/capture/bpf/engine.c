@@ -8,7 +8,7 @@
 #include "capture/bpf/source.h"
 #include "capture/bpf/triggers.h"
 
-#define SLOTS_PER_CPU 2 // a counter's interrupt may come during a switch
+#define SLOTS_PER_CPU 2         // a counter's interrupt may come during a switch
 #define MIN_RING_SIZE (8 * MIB) // several copies of the deepest stack
 
 static const uint8_t SAMPLER_IMAGE[] = {

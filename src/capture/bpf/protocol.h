@@ -22,7 +22,7 @@ enum {
     EBPF_MAX_PAGES = 1 << 13,
     EBPF_MAX_ROWS = 1 << 19,
     EBPF_MAX_SLOTS_PER_CPU = 8, // one program may interrupt or preempt another
-    EBPF_REGS_WORDS = 21,   // the size of struct pt_regs
+    EBPF_REGS_WORDS = 21,       // the size of struct pt_regs
     EBPF_ROW_KIND_BITS = 4,
     EBPF_MODULE_WITHOUT_RULES = 0,
 };

@@ -18,8 +18,8 @@ enum {
     EBPF_MAX_VALUES = 1 << 15,
     EBPF_MAX_STACK_COUNTS = 1 << 15,
     EBPF_MAX_OPEN_CALLS = 1 << 15,
-    EBPF_BUCKET_BITS = 4,    // a histogram has 2^this buckets for each doubling
-    EBPF_LATENCY_BITS = 44,  // its last bucket starts just below 2^this ns, nearly five hours
+    EBPF_BUCKET_BITS = 4,   // a histogram has 2^this buckets for each doubling
+    EBPF_LATENCY_BITS = 44, // its last bucket starts just below 2^this ns, nearly five hours
     EBPF_BUCKET_COUNT = (EBPF_LATENCY_BITS - EBPF_BUCKET_BITS + 1) << EBPF_BUCKET_BITS,
     EBPF_NO_REGISTER = 0xff,
     EBPF_HOLD_SIGNAL = 23, // SIGURG, which does nothing if it should ever be delivered
@@ -36,7 +36,7 @@ enum ebpf_argument_kind {
 /** The value is `reg` + `offset`, or what that points at. Registers are words of struct pt_regs. */
 struct ebpf_argument {
     int64_t offset;
-    uint8_t kind; // enum ebpf_argument_kind
+    uint8_t kind;   // enum ebpf_argument_kind
     uint8_t number; // among its probe's arguments
     uint8_t size;
     uint8_t reg;
@@ -81,7 +81,12 @@ static inline uint64_t ebpf_bucket_start_ns(uint32_t bucket)
     return doublings ? (step + (1 << EBPF_BUCKET_BITS)) << (doublings - 1) : step;
 }
 
-enum ebpf_value_form { EBPF_VALUE_INTEGER, EBPF_VALUE_TEXT, EBPF_VALUE_CUT_TEXT, EBPF_VALUE_UNREADABLE };
+enum ebpf_value_form {
+    EBPF_VALUE_INTEGER,
+    EBPF_VALUE_TEXT,
+    EBPF_VALUE_CUT_TEXT,
+    EBPF_VALUE_UNREADABLE
+};
 
 /** The key under which calls with one value of one argument are counted. */
 struct ebpf_value {

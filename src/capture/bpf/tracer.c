@@ -25,18 +25,21 @@ static void adjust(struct bpf_object *object, const void *context)
     if (!tracer->options.has_arguments)
         bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "values"), 1);
     struct bpf_program *program;
-    bpf_object__for_each_program (program, object)
-        if (tracer->uprobe_request.as_list && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
-            bpf_program__set_expected_attach_type(program,
-                                                  (enum bpf_attach_type)UPROBE_LIST_ATTACH_TYPE);
+    bpf_object__for_each_program(program,
+                                 object) if (tracer->uprobe_request.as_list &&
+                                             bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+        bpf_program__set_expected_attach_type(program,
+                                              (enum bpf_attach_type)UPROBE_LIST_ATTACH_TYPE);
 }
 
-static struct error *load(struct ebpf_tracer *tracer, const char *site_program)
+static struct error *load(struct ebpf_tracer *tracer, bool faults_in_texts)
 {
-    const char *programs[4] = {0};
+    const char *programs[5] = {0};
     size_t count = 0;
     if (tracer->options.has_uprobes)
-        programs[count++] = site_program;
+        programs[count++] = "on_site";
+    if (faults_in_texts)
+        programs[count++] = "before_text_site";
     if (tracer->options.has_syscalls) {
         programs[count++] = "on_syscall";
         programs[count++] = "on_syscall_exit";
@@ -49,23 +52,25 @@ static struct error *load(struct ebpf_tracer *tracer, const char *site_program)
         .target_kind = TARGET_PROCESSES,
     };
     TRY(ebpf_source_init(&tracer->base, &options));
-    tracer->uprobe_request.program_fd = ebpf_program_fd(tracer->base.object, site_program);
+    tracer->uprobe_request.program_fd = ebpf_program_fd(tracer->base.object, "on_site");
+    tracer->fault_in_program_fd = ebpf_program_fd(tracer->base.object, "before_text_site");
     return NULL;
 }
 
-/** Only a program that may sleep can read text that is not in memory yet. */
+/** Reading text that is not in memory yet takes a uprobe that may sleep: Linux 6.0. */
 static struct error *load_best(struct ebpf_tracer *tracer)
 {
     if (tracer->options.has_arguments && tracer->options.has_uprobes) {
-        CLEANUP(error_destroy_p) struct error *err = load(tracer, "on_site_sleepable");
+        CLEANUP(error_destroy_p) struct error *err = load(tracer, true);
         if (!err)
             return NULL;
         ebpf_source_deinit(&tracer->base);
     }
-    return load(tracer, "on_site");
+    return load(tracer, false);
 }
 
-struct error *ebpf_tracer_init(struct ebpf_tracer *tracer, const struct ebpf_tracer_options *options)
+struct error *ebpf_tracer_init(struct ebpf_tracer *tracer,
+                               const struct ebpf_tracer_options *options)
 {
     tracer->base.cgroup_fd = -1;
     tracer->options = *options;
@@ -155,10 +160,11 @@ void ebpf_tracer_finish(struct source *source, const struct event_sink *sink)
     uint64_t calls;
     for (bool is_first = true; next_count(map_fd, &stack, is_first, &calls); is_first = false) {
         struct raw_event event = {RAW_SAMPLE, (pid_t)stack.pid, (pid_t)stack.pid, monotonic_ns()};
-        event.sample = (struct raw_sample){.values = {{&tracer->metrics[stack.probe], calls, calls}},
-                                           .value_count = 1,
-                                           .stack_kind = RAW_STACK_KNOWN,
-                                           .stack_key = stack.stack_key};
+        event.sample =
+            (struct raw_sample){.values = {{&tracer->metrics[stack.probe], calls, calls}},
+                                .value_count = 1,
+                                .stack_kind = RAW_STACK_KNOWN,
+                                .stack_key = stack.stack_key};
         emit_with_label(&(struct labeller){tracer, sink}, &event);
     }
 }

@@ -22,6 +22,9 @@ struct ebpf_tracer {
     struct ebpf_source base;
     struct ebpf_tracer_options options;
     struct uprobe_request uprobe_request; // for the caller to complete
+    /** To be placed second, and so run first, at sites that read text. Negative if there is none.
+     */
+    int fault_in_program_fd;
 
     // Shared with the kernel.
     volatile struct ebpf_tracing *tracing;

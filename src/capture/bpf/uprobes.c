@@ -12,7 +12,10 @@
 #define UPROBE_TYPE_PATH "/sys/bus/event_source/devices/uprobe/type"
 
 // The bits of a uprobe event's `config`, which are part of the kernel's ABI.
-enum { CONFIG_RETURN = 1, CONFIG_SEMAPHORE_SHIFT = 32 };
+enum {
+    CONFIG_RETURN = 1,
+    CONFIG_SEMAPHORE_SHIFT = 32
+};
 
 /** union bpf_attr, as BPF_LINK_CREATE reads it for a list of uprobes. */
 struct list_attr {
@@ -53,8 +56,9 @@ bool uprobes_take_lists(void)
 {
     const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                            {.code = BPF_JMP | BPF_EXIT}};
-    struct bpf_prog_load_opts options = {
-        .sz = sizeof(options), .expected_attach_type = (enum bpf_attach_type)UPROBE_LIST_ATTACH_TYPE};
+    struct bpf_prog_load_opts options = {.sz = sizeof(options),
+                                         .expected_attach_type =
+                                             (enum bpf_attach_type)UPROBE_LIST_ATTACH_TYPE};
     CLEANUP(close_p)
     int program_fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", return_zero,
                                    ARRAY_SIZE(return_zero), &options);

@@ -11,7 +11,9 @@
 #include "base/vec.h"
 
 /** BPF_TRACE_UPROBE_MULTI, the attach type of a program for lists. Older headers lack it. */
-enum { UPROBE_LIST_ATTACH_TYPE = 48 };
+enum {
+    UPROBE_LIST_ATTACH_TYPE = 48
+};
 
 struct uprobe {
     uint64_t file_offset;

@@ -78,7 +78,8 @@ bool catalog_add_site(struct catalog *catalog, struct probe *probe, struct ebpf_
     }
     site.probe = probe ? (uint32_t)(probe - catalog->probes.items) : 0;
     size_t count = probe && parameters && catalog->wants_arguments ? parameters->count : 0;
-    for (size_t i = 0; i < MIN(count, EBPF_MAX_ARGUMENTS) && probe->parameters.count < UINT8_MAX; i++) {
+    for (size_t i = 0; i < MIN(count, EBPF_MAX_ARGUMENTS) && probe->parameters.count < UINT8_MAX;
+         i++) {
         site.arguments[i] = parameters->items[i].place;
         site.arguments[i].number = (uint8_t)number_parameter(probe, &parameters->items[i]);
     }
@@ -100,7 +101,8 @@ static void add_syscall(struct catalog *catalog, long number, const char *full_n
                    !text_equal(name, "rt_sigreturn");
     probe->why_untimed = returns ? NULL : "it does not return to its caller";
     uint32_t site;
-    if (catalog_add_site(catalog, probe, (struct ebpf_site){.is_timed = returns}, &parameters, &site))
+    if (catalog_add_site(catalog, probe, (struct ebpf_site){.is_timed = returns}, &parameters,
+                         &site))
         *slot = (uint16_t)(site + 1);
 }
 
@@ -117,8 +119,9 @@ struct error *catalog_add_syscalls(struct catalog *catalog)
             add_syscall(catalog, number, name);
         }
         if (!pattern->has_matched)
-            return error_hint(error_new(ERROR_NOT_FOUND, "no system call matches %s", pattern->text),
-                              "use the kernel's names, such as syscall:openat or 'syscall:*stat*'");
+            return error_hint(
+                error_new(ERROR_NOT_FOUND, "no system call matches %s", pattern->text),
+                "use the kernel's names, such as syscall:openat or 'syscall:*stat*'");
     }
     return NULL;
 }

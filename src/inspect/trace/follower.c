@@ -13,7 +13,9 @@
     (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC)
 #define OWN_TRACEES (__WALL | __WNOTHREAD)
 
-enum { EVENT_SHIFT = 16 }; // in a wait status
+enum {
+    EVENT_SHIFT = 16
+}; // in a wait status
 
 struct follower {
     pid_t command;
@@ -40,7 +42,8 @@ static void resume(const struct follower *follower, pid_t tid, int status)
     }
     if (event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC) {
         hold(follower, tid, true);
-    } else if (signal && follower->hooks.is_hold_signal(follower->hooks.context, tid, (int)signal)) {
+    } else if (signal &&
+               follower->hooks.is_hold_signal(follower->hooks.context, tid, (int)signal)) {
         hold(follower, tid, false);
         signal = 0;
     }

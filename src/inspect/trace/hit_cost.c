@@ -6,7 +6,9 @@
 #include "base/file.h"
 #include "capture/procfs.h"
 
-enum { TRIAL_HITS = 1000 };
+enum {
+    TRIAL_HITS = 1000
+};
 
 static void probed_function(void)
 {

@@ -25,7 +25,12 @@ struct convention {
 
 /** What a parameter's type makes of it. */
 struct shape {
-    enum { PASSED_OTHERWISE, PASSED_AS_WORD, PASSED_AS_PAIR, PASSED_AS_FLOAT } passing;
+    enum {
+        PASSED_OTHERWISE,
+        PASSED_AS_WORD,
+        PASSED_AS_PAIR,
+        PASSED_AS_FLOAT
+    } passing;
     bool length_comes_first; // of a pair
 };
 
@@ -135,9 +140,8 @@ static bool place_by_convention(struct convention *convention, struct shape shap
 
 static uint8_t register_of(const Dwarf_Op *operation)
 {
-    return trace_register_of_dwarf(operation->atom == DW_OP_regx
-                                       ? operation->number
-                                       : (uint64_t)operation->atom - DW_OP_reg0);
+    return trace_register_of_dwarf(
+        operation->atom == DW_OP_regx ? operation->number : (uint64_t)operation->atom - DW_OP_reg0);
 }
 
 /** One register for a whole function is where the prologue puts it, unless it arrives there. */
@@ -230,7 +234,8 @@ bool parameters_of_function(struct value_reader *reader, uint64_t entry, bool is
                             parameter_vec *parameters)
 {
     const struct dwarf_function *function = value_reader_function_at(reader, entry);
-    if (!function)
+    Dwarf_Die root = function ? function->unit->root : (Dwarf_Die){0};
+    if (!function || dwarf_srclang(&root) == DW_LANG_Mips_Assembler) // any assembler says that
         return false;
     struct convention convention = convention_of(function, is_clone);
     Dwarf_Die die = function->die;

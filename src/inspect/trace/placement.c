@@ -77,7 +77,8 @@ static void list_file(void *context, const struct raw_mapping *mapping)
     VEC_PUSH(&listing->files, VEC_LAST(known));
 }
 
-/** The kernel refuses a whole list for one instruction that it cannot probe, so halves are tried. */
+/** The kernel refuses a whole list for one instruction that it cannot probe, so halves are tried.
+ */
 static void place(struct catalog *catalog, const struct uprobe_request *request,
                   const struct uprobe *uprobes, size_t count, uprobe_handles *handles)
 {
@@ -99,6 +100,22 @@ static bool has_entries(const struct catalog *catalog, const struct traced_file 
         if (catalog->tracer->sites[uprobe->site].role == EBPF_SITE_ENTRY)
             return true;
     return false;
+}
+
+static void place_text_helpers(const struct ebpf_tracer *tracer, struct uprobe_request request,
+                               const struct traced_file *file, uprobe_handles *handles)
+{
+    CLEANUP(vec_deinit) uprobe_vec helpers = {0};
+    VEC_EACH (uprobe, &file->uprobes) {
+        bool reads_text = false;
+        for (size_t i = 0; i < EBPF_MAX_ARGUMENTS; i++)
+            reads_text |= tracer->sites[uprobe->site].arguments[i].kind > EBPF_ARGUMENT_INTEGER;
+        if (reads_text)
+            VEC_PUSH(&helpers, *uprobe);
+    }
+    request.program_fd = tracer->fault_in_program_fd;
+    if (request.program_fd >= 0) // without them, some text is shown as unreadable
+        uprobes_place(&request, helpers.items, helpers.count, handles);
 }
 
 static bool place_files(struct catalog *catalog, struct probed_process *process,
@@ -124,6 +141,7 @@ static bool place_files(struct catalog *catalog, struct probed_process *process,
         request.on_return = false;
         if (add_once(&process->files, file)) {
             place(catalog, &request, file->uprobes.items, file->uprobes.count, &process->handles);
+            place_text_helpers(catalog->tracer, request, file, &process->handles);
             has_new |= has_entries(catalog, file);
         }
     }

@@ -9,7 +9,7 @@
 
 /** An argument: where the kernel finds it at one site, and how it is shown. */
 struct parameter {
-    const char *name; // borrowed from a file, or static; NULL to go by its position
+    const char *name;  // borrowed from a file, or static; NULL to go by its position
     unsigned position; // from 1
     struct ebpf_argument place;
     bool is_signed;
@@ -19,13 +19,17 @@ struct parameter {
 
 typedef VEC(struct parameter) parameter_vec;
 
-enum probe_kind { PROBE_FUNCTION, PROBE_SYSCALL, PROBE_USDT };
+enum probe_kind {
+    PROBE_FUNCTION,
+    PROBE_SYSCALL,
+    PROBE_USDT
+};
 
 struct probe {
     enum probe_kind kind;
     char *name;
-    const char *module; // the path of its file; "" for a system call
-    char *label;        // its name, made unique
+    const char *module;       // the path of its file; "" for a system call
+    char *label;              // its name, made unique
     parameter_vec parameters; // by their numbers
     bool is_untyped;          // its arguments are registers, for want of DWARF
     const char *why_untimed;  // if it may turn out to have no latency: the cause

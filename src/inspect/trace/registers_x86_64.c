@@ -11,10 +11,10 @@ static const struct {
     uint8_t word;
     const char *names; // each between spaces
 } REGISTERS[] = {
-    {RAX, " rax eax ax al "},     {RDX, " rdx edx dx dl "},     {RCX, " rcx ecx cx cl "},
-    {RBX, " rbx ebx bx bl "},     {RSI, " rsi esi si sil "},    {RDI, " rdi edi di dil "},
-    {RBP, " rbp ebp bp bpl "},    {RSP, " rsp esp sp spl "},    {R8, " r8 r8d r8w r8b "},
-    {R9, " r9 r9d r9w r9b "},     {R10, " r10 r10d r10w r10b "}, {R11, " r11 r11d r11w r11b "},
+    {RAX, " rax eax ax al "},      {RDX, " rdx edx dx dl "},      {RCX, " rcx ecx cx cl "},
+    {RBX, " rbx ebx bx bl "},      {RSI, " rsi esi si sil "},     {RDI, " rdi edi di dil "},
+    {RBP, " rbp ebp bp bpl "},     {RSP, " rsp esp sp spl "},     {R8, " r8 r8d r8w r8b "},
+    {R9, " r9 r9d r9w r9b "},      {R10, " r10 r10d r10w r10b "}, {R11, " r11 r11d r11w r11b "},
     {R12, " r12 r12d r12w r12b "}, {R13, " r13 r13d r13w r13b "}, {R14, " r14 r14d r14w r14b "},
     {R15, " r15 r15d r15w r15b "},
 };

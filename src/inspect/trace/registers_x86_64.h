@@ -4,7 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ARGUMENT_REGISTER_COUNT = 6 };
+enum {
+    ARGUMENT_REGISTER_COUNT = 6
+};
 
 // These give EBPF_NO_REGISTER for any other.
 uint8_t trace_register_of_dwarf(uint64_t number);

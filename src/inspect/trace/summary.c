@@ -24,6 +24,17 @@ uint64_t probe_summary_percentile_ns(const struct probe_summary *probe, double s
     return MIN(MAX(ns, totals->shortest_ns), totals->longest_ns);
 }
 
+char *probe_summary_latency_note(const struct probe_summary *probe)
+{
+    if (probe->probe->kind == PROBE_USDT || probe->timed_calls >= probe->totals.calls)
+        return NULL;
+    if (!probe->timed_calls && probe->probe->why_untimed)
+        return xasprintf("Counted without latency: %s.", probe->probe->why_untimed);
+    return xasprintf("No latency for %s of its calls, which were not seen to return: they were "
+                     "still running, or ended by an exception, longjmp or exit.",
+                     format_count(probe->totals.calls - probe->timed_calls).text);
+}
+
 static void bin_latencies(struct probe_summary *probe)
 {
     const uint32_t buckets_per_bin = 1 << EBPF_BUCKET_BITS;
@@ -81,8 +92,9 @@ static void add_value(void *context, const struct ebpf_value *value, uint64_t ca
         buffer_append_text(&text, "<unreadable>");
     else
         append_quoted(&text, value);
-    VEC_PUSH(&probe->arguments.items[value->number].values,
-             (struct argument_value){arena_copy_text(&summary->texts, text.data, text.size), calls});
+    VEC_PUSH(
+        &probe->arguments.items[value->number].values,
+        (struct argument_value){arena_copy_text(&summary->texts, text.data, text.size), calls});
 }
 
 static void add_probe(struct trace_summary *summary, const struct probe *probe,
@@ -99,18 +111,38 @@ static void add_probe(struct trace_summary *summary, const struct probe *probe,
     }
 }
 
+/** The first stack seen with the same lines: one line may hold several calls. */
+static stack_id first_alike(const struct profile *profile, stack_id stack, struct map *firsts)
+{
+    uint64_t hash = 0;
+    for (stack_id node = stack; node; node = profile->stacks.items[node].parent) {
+        location_id location = profile->stacks.items[node].location;
+        for (uint32_t i = 0; i < profile->locations.items[location].frame_count; i++) {
+            const struct frame *frame =
+                &profile->frames.items[profile_location_frames(profile, location)[i]];
+            hash = hash_pair(hash, pair_key(frame->function, frame->line));
+        }
+    }
+    uint64_t *first = map_slot(firsts, hash);
+    *first = *first ?: stack;
+    return (stack_id)*first;
+}
+
 static void add_stacks(struct trace_summary *summary, const struct profile *profile)
 {
+    CLEANUP(map_deinit) struct map firsts = {0};
     CLEANUP(map_deinit) struct map calls = {0};
     VEC_EACH (sample, &profile->samples) {
         string_id label = profile_label_value(profile, sample->labels, TRACER_PROBE_LABEL);
-        *map_slot(&calls, pair_key(label, sample->stack)) += sample->weight;
+        stack_id stack = first_alike(profile, sample->stack, &firsts);
+        *map_slot(&calls, pair_key(label, stack)) += sample->weight;
     }
     VEC_EACH (entry, &calls.entries) {
         const char *label = profile_text(profile, (string_id)(entry->key >> 32));
         VEC_EACH (probe, &summary->probes)
             if (text_equal(probe->probe->label, label))
-                VEC_PUSH(&probe->stacks, (struct calling_stack){(stack_id)entry->key, entry->value});
+                VEC_PUSH(&probe->stacks,
+                         (struct calling_stack){(stack_id)entry->key, entry->value});
     }
 }
 

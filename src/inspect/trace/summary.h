@@ -48,3 +48,6 @@ void trace_summary_deinit(struct trace_summary *summary);
 
 /** The latency that `share` of the timed calls stay within, right to 1 part in 16. */
 uint64_t probe_summary_percentile_ns(const struct probe_summary *probe, double share);
+
+/** Why some or all of its calls have no latency, for the caller to free; NULL if none is owed. */
+char *probe_summary_latency_note(const struct probe_summary *probe);

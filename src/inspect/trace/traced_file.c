@@ -7,6 +7,7 @@
 #include <link.h>
 #include <sys/stat.h>
 
+#include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/elf_symbols.h"
@@ -26,7 +27,8 @@ struct search {
     struct traced_file *file;
     struct unwind_table *table;
     struct pattern *pattern;
-    u64_vec starts; // of the functions that have been added
+    VEC(struct function_match) matches; // each function and fragment once
+    struct arena names;
 };
 
 static bool add_uprobe(struct search *search, uprobe_vec *uprobes, uint64_t address, uint32_t site)
@@ -82,6 +84,22 @@ static void find_parameters(struct search *search, struct probe *probe, const ch
         parameters_untyped(parameters);
 }
 
+/** Where static functions share a name, there is no telling whose a cold part is. */
+static struct function_code code_of(const struct search *search,
+                                    const struct function_match *function)
+{
+    CLEANUP(free_p) char *cold_symbol = xasprintf("%s.cold", function->symbol);
+    struct function_code code = {function->start.value, function->size};
+    size_t namesakes = 0;
+    VEC_EACH (other, &search->matches) {
+        namesakes += text_equal(other->symbol, function->symbol);
+        if (text_equal(other->symbol, cold_symbol))
+            code = (struct function_code){code.start, code.size, other->start.value, other->size};
+    }
+    code.cold_size = namesakes == 1 ? code.cold_size : 0;
+    return code;
+}
+
 static void add_function(struct search *search, const struct function_match *function)
 {
     struct traced_file *file = search->file;
@@ -89,10 +107,9 @@ static void add_function(struct search *search, const struct function_match *fun
         catalog_probe(search->catalog, PROBE_FUNCTION, function->name, elf_file_path(file->elf));
     if (!probe)
         return;
-    // Looking up DWARF may use the symbolizer, which lent these names.
-    CLEANUP(free_p) char *symbol = xstrdup(function->symbol);
+    const char *symbol = function->symbol;
     struct function_exits exits = {0};
-    function_exits_find(file->elf, search->table, function->start.value, function->size, &exits);
+    function_exits_find(file->elf, search->table, code_of(search, function), &exits);
     const char *why_untimed = add_exits(search, probe, symbol, &exits);
     vec_deinit(&exits.returns);
     probe->why_untimed = why_untimed ?: probe->why_untimed;
@@ -139,7 +156,7 @@ static void visit_function(void *context, const struct function_match *match)
 {
     struct search *search = context;
     struct function_match function = *match;
-    if (function.is_fragment || text_ends_with(function.name, "@plt") || search->catalog->is_full)
+    if (text_ends_with(function.name, "@plt") || search->matches.count == EBPF_MAX_SITES)
         return;
     if (function.is_indirect && !resolve_indirect(search, &function)) {
         catalog_warn(search->catalog,
@@ -148,12 +165,13 @@ static void visit_function(void *context, const struct function_match *match)
                      function.name, elf_file_path(search->file->elf), function.name);
         return;
     }
-    search->pattern->has_matched = true;
-    VEC_EACH (start, &search->starts)
-        if (*start == function.start.value)
+    search->pattern->has_matched |= !function.is_fragment;
+    VEC_EACH (known, &search->matches)
+        if (known->start.value == function.start.value)
             return;
-    VEC_PUSH(&search->starts, function.start.value);
-    add_function(search, &function);
+    function.name = arena_copy_text(&search->names, match->name, strlen(match->name));
+    function.symbol = arena_copy_text(&search->names, match->symbol, strlen(match->symbol));
+    VEC_PUSH(&search->matches, function);
 }
 
 static bool matches_usdt(struct catalog *catalog, const char *name)
@@ -168,7 +186,8 @@ static bool matches_usdt(struct catalog *catalog, const char *name)
 static void add_tracepoint(struct search *search, const char *name, const struct usdt_site *site)
 {
     struct traced_file *file = search->file;
-    struct probe *probe = catalog_probe(search->catalog, PROBE_USDT, name, elf_file_path(file->elf));
+    struct probe *probe =
+        catalog_probe(search->catalog, PROBE_USDT, name, elf_file_path(file->elf));
     CLEANUP(vec_deinit) parameter_vec parameters = {0};
     usdt_parameters(site->arguments, &parameters);
     uint32_t number;
@@ -202,8 +221,8 @@ static void read_dynamic_symbols(struct search *search, bool holds_at_loads)
         struct elf_symbol symbol = elf_symbols_get(&symbols, i);
         uint32_t site;
         if (symbol.section == SHN_UNDEF)
-            file->unwinds_stacks |= text_equal(symbol.name, "makecontext") ||
-                                    text_equal(symbol.name, "backtrace");
+            file->unwinds_stacks |=
+                text_equal(symbol.name, "makecontext") || text_equal(symbol.name, "backtrace");
         else if (holds_at_loads && text_equal(symbol.name, LOADER_HOOK) &&
                  catalog_add_site(search->catalog, NULL, (struct ebpf_site){.role = EBPF_SITE_HOLD},
                                   NULL, &site))
@@ -231,7 +250,11 @@ static void find_probes(const struct traced_file_options *options, struct traced
         if (pattern->kind == PROBE_FUNCTION)
             symbolizer_find_functions(file->symbolizer, pattern->text, visit_function, &search);
     }
-    vec_deinit(&search.starts);
+    VEC_EACH (function, &search.matches)
+        if (!function->is_fragment)
+            add_function(&search, function);
+    vec_deinit(&search.matches);
+    arena_deinit(&search.names);
     free(search.table);
 }
 
@@ -239,8 +262,8 @@ static void find_probes(const struct traced_file_options *options, struct traced
 static struct error *open_mapped(pid_t tid, const struct raw_mapping *mapping, int *fd)
 {
     CLEANUP(free_p)
-    char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-                           mapping->end);
+    char *link =
+        xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start, mapping->end);
     CLEANUP(error_destroy_p) struct error *err = file_open_regular(link, fd);
     if (!err)
         return NULL;

@@ -1,4 +1,5 @@
-/* An ELF file that a traced process has mapped, and the uprobes that the patterns call for in it. */
+/* An ELF file that a traced process has mapped, and the uprobes that the patterns call for in it.
+ */
 #pragma once
 
 #include "inspect/trace/catalog.h"

@@ -4,7 +4,10 @@
 
 #define NOTE_OWNER "stapsdt"
 
-enum { NOTE_TYPE = 3, NOTE_ALIGNMENT = 4 };
+enum {
+    NOTE_TYPE = 3,
+    NOTE_ALIGNMENT = 4
+};
 
 static struct cursor take_padded(struct cursor *notes, uint32_t size)
 {

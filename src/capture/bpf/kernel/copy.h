@@ -72,6 +72,19 @@ static __always_inline uint64_t stack_end(struct task_struct *task, uint64_t sp)
     return arguments - sp < control_block - sp ? arguments : control_block;
 }
 
+/* Go keeps the running goroutine in R14, and that starts with the bounds of its stack. Or 0. */
+static __always_inline uint64_t goroutine_stack_end(const struct saved_regs *regs)
+{
+    struct {
+        uint64_t low;
+        uint64_t high;
+    } bounds;
+    bpf_probe_read_user(&bounds, sizeof(bounds), (void *)regs->r14);
+    uint64_t size = bounds.high - bounds.low;
+    bool is_stack = regs->sp - bounds.low < size && (size & (size - 1)) == 0;
+    return is_stack && size <= MAX_THREAD_STACK ? bounds.high : 0;
+}
+
 struct signal_search {
     struct scratch *scratch;
     uint64_t base;
@@ -124,7 +137,7 @@ VERIFIED_ALONE int copy_stack(struct scratch *scratch)
                                        end - end % SIGNAL_FRAME_ALIGNMENT};
         bpf_loop(SIGNAL_FRAME_SEARCH / SIGNAL_FRAME_ALIGNMENT, try_signal_frame, &search, 0);
     } else {
-        copy_range(scratch, sp, stack_end(task, sp), false);
+        copy_range(scratch, sp, goroutine_stack_end(&scratch->regs) ?: stack_end(task, sp), false);
     }
     bpf_loop(MAX_RETURN_PROBES, send_probed_return, &scratch, 0);
     return 0;

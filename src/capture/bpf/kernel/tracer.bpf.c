@@ -1,7 +1,9 @@
 /* The programs of `sonde trace`. The host loads those that it needs. */
 #include "capture/bpf/kernel/arguments.h"
 
-enum { MAX_HELD_THREADS = 1024 };
+enum {
+    MAX_HELD_THREADS = 1024
+};
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -53,7 +55,8 @@ static __always_inline uint64_t as_number(const void *pointer)
     return number;
 }
 
-static __always_inline void hit_site(struct saved_regs *regs, bool may_sleep)
+SEC("uprobe")
+int on_site(struct saved_regs *regs)
 {
     uint64_t now_ns = bpf_ktime_get_ns();
     uint64_t cookie = bpf_get_attach_cookie(regs);
@@ -63,7 +66,7 @@ static __always_inline void hit_site(struct saved_regs *regs, bool may_sleep)
     const struct ebpf_site *site = bpf_map_lookup_elem(&sites, &number);
     struct target target;
     if (!state || !site || !find_target(task, &target) || target.thread->pid != cookie >> 32)
-        return;
+        return 0;
     __sync_fetch_and_add(&state->uprobe_hits, 1);
     uint64_t popped = site->role == EBPF_SITE_RETURNED ? UNWIND_WORD : 0;
     struct open_call call = open_call_of(site, regs->sp - popped);
@@ -73,27 +76,21 @@ static __always_inline void hit_site(struct saved_regs *regs, bool may_sleep)
         finish_timing(&call, now_ns);
     } else if (!site->starts_a_loop || !bpf_map_lookup_elem(&open_calls, &call)) {
         count_call(site, &target);
-        uint64_t saved = as_number(regs);
-        if (may_sleep)
-            fault_in_texts(site, saved);
-        count_arguments(site, saved);
+        count_arguments(site, as_number(regs));
         if (site->is_timed)
             start_timing(&call);
     }
-}
-
-SEC("uprobe")
-int on_site(struct saved_regs *regs)
-{
-    hit_site(regs, false);
     return 0;
 }
 
-/* Linux 6.0 and later. */
+/* It stands apart because a program that may sleep cannot reach the leader's task storage. */
 SEC("uprobe.s")
-int on_site_sleepable(struct saved_regs *regs)
+int before_text_site(struct saved_regs *regs)
 {
-    hit_site(regs, true);
+    uint32_t number = (uint32_t)bpf_get_attach_cookie(regs);
+    const struct ebpf_site *site = bpf_map_lookup_elem(&sites, &number);
+    if (site)
+        fault_in_texts(site, as_number(regs));
     return 0;
 }
 
