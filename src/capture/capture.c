@@ -135,14 +135,17 @@ static uint64_t drain_sources(struct capture *capture)
 {
     const struct event_sink sink = {enqueue, capture};
     uint64_t start_ns = monotonic_ns();
+    uint64_t complete_ns = start_ns;
     uint64_t due_ns = start_ns + LONGEST_SLEEP_NS;
     VEC_EACH (source, &capture->sources) {
         capture->draining = *source;
         (*source)->ops->drain(*source, &sink);
         if ((*source)->wake_ns)
             due_ns = MIN(due_ns, (*source)->wake_ns);
+        if ((*source)->held_ns)
+            complete_ns = MIN(complete_ns, (*source)->held_ns);
     }
-    publish(capture, start_ns);
+    publish(capture, complete_ns);
     return due_ns;
 }
 

@@ -83,7 +83,7 @@ __attribute__((constructor)) static void on_load(void)
     heap_suspend();
     register_fork_handler();
     heap_check_hooks();
-    cxx_hooks_resolve();
+    cxx_hooks_start();
     profiler_start_from_environment();
     heap_resume();
     errno = saved_errno;

@@ -32,6 +32,11 @@ struct image {
     bool is_corrupt;
     uint64_t start_ns;
     uint64_t now_ns;
+    uint64_t complete_ns; // all that was begun before this time has been read
+    struct {
+        uint64_t position;
+        uint64_t time_ns;
+    } milestone; // the next such time, and how far the ring must be read for it
 
     struct image_threads threads;
     struct heap_ledger *heap; // NULL without --heap
@@ -209,6 +214,7 @@ static void on_free(const struct delivery *in)
 
 static void on_own_allocator(const struct delivery *in)
 {
+    in->image->context->saw_allocation = true; // no other reason need be guessed
     warn(in->image,
          "has a malloc of its own, which --heap cannot see. Link the allocator as a shared "
          "library, or use the system's.",
@@ -366,13 +372,30 @@ static void report_counts(struct image *image, const struct event_sink *sink)
     image->counts_due_ns = image->now_ns + COUNTS_INTERVAL_NS;
 }
 
+static void note_progress(struct image *image, uint64_t began_ns)
+{
+    const struct channel_reader *reader = &image->reader;
+    if (reader->position < image->milestone.position)
+        return;
+    image->complete_ns = reader->position >= reader->limit ? began_ns : image->milestone.time_ns;
+    image->milestone.position = reader->limit;
+    image->milestone.time_ns = began_ns;
+}
+
+uint64_t image_held_ns(const struct image *image)
+{
+    bool is_behind = image->reader.position < image->reader.limit && !image->is_corrupt;
+    return is_behind ? MAX(image->complete_ns, image->start_ns) : 0;
+}
+
 uint64_t image_drain(struct image *image, const struct event_sink *sink)
 {
     if (image->is_corrupt)
         return 0;
     uint64_t position = image->reader.position;
-    image->now_ns = monotonic_ns();
+    uint64_t began_ns = image->now_ns = monotonic_ns();
     read_records(image, false, sink);
+    note_progress(image, began_ns);
     if (image->heap)
         heap_ledger_report(image->heap, image->now_ns, false, sink);
     if (image->now_ns >= image->counts_due_ns && !image->is_corrupt)

@@ -39,6 +39,12 @@ void image_destroy(struct image *image);
 /** Emits what is new, and returns how many words of the ring that was. */
 uint64_t image_drain(struct image *image, const struct event_sink *sink);
 
+/**
+ * A writer that is interrupted amid a record holds up those behind it. If that happened in the last
+ * drain, gives the time after which events may be missing; otherwise 0.
+ */
+uint64_t image_held_ns(const struct image *image);
+
 /** Emits all that is left, at the end of the process or, if it `still_runs`, of the recording. */
 void image_finish(struct image *image, bool still_runs, const struct event_sink *sink);
 

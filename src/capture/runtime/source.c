@@ -19,6 +19,7 @@
 // Writers make no system call, so the rings are polled: more often the faster they fill.
 #define SHORTEST_POLL_NS NS_PER_MS
 #define LONGEST_POLL_NS (32 * NS_PER_MS)
+#define LONGEST_HOLD_NS (2 * NS_PER_SECOND)
 #define ROLL_CALL_INTERVAL_NS (50 * NS_PER_MS)
 
 enum {
@@ -114,6 +115,18 @@ static void remove_ended_peers(struct runtime_source *runtime, const struct even
     }
 }
 
+/** A process that is stopped amid a record must not hold up the whole recording. */
+static uint64_t earliest_hold_ns(const struct runtime_source *runtime, uint64_t now_ns)
+{
+    uint64_t earliest_ns = 0;
+    VEC_EACH (peer, &runtime->peers) {
+        uint64_t held_ns = image_held_ns(peer->image);
+        if (held_ns && held_ns + LONGEST_HOLD_NS > now_ns)
+            earliest_ns = earliest_ns ? MIN(earliest_ns, held_ns) : held_ns;
+    }
+    return earliest_ns;
+}
+
 static void drain(struct source *source, const struct event_sink *sink)
 {
     struct runtime_source *runtime = runtime_of(source);
@@ -131,6 +144,7 @@ static void drain(struct source *source, const struct event_sink *sink)
     }
     runtime->poll_ns = most_words >= BUSY_RING_WORDS ? SHORTEST_POLL_NS
                                                      : MIN(2 * runtime->poll_ns, LONGEST_POLL_NS);
+    source->held_ns = earliest_hold_ns(runtime, now_ns);
     bool has_work = runtime->peers.count || runtime->listener.waiting.count;
     source->wake_ns = has_work ? now_ns + runtime->poll_ns : 0;
 }
@@ -292,10 +306,6 @@ static struct error *create(const struct capture_options *options, uint32_t feat
                                           .finish = finish,
                                           .destroy = destroy};
     enum target_kind target = options->target.kind;
-    if ((options->heap || options->calls) && target != TARGET_COMMAND)
-        return error_hint(error_new(ERROR_USAGE, "%s works only on a command that Sonde starts",
-                                    options->heap ? "--heap" : "--calls"),
-                          "its hooks must be there from the start: put the command after --");
     if (features && target != TARGET_COMMAND)
         return error_new(ERROR_UNSUPPORTED, "it works only on a command that Sonde starts");
     if (target != TARGET_COMMAND && target != TARGET_PROCESSES)

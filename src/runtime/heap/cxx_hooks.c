@@ -67,7 +67,7 @@ static bool is_replaced(enum operator_index index, const void *cxx_library)
            (next && !in_same_file(next, cxx_library) && !in_same_file(next, next_allocator.malloc));
 }
 
-void cxx_hooks_resolve(void)
+static void resolve(void)
 {
     if (mode != UNRESOLVED)
         return;
@@ -84,12 +84,19 @@ void cxx_hooks_resolve(void)
     mode = any_replaced ? PASSED_ON : DIRECT;
 }
 
+/** A look-up that fails allocates its message, which a C program is spared. */
+void cxx_hooks_start(void)
+{
+    if (loader_has_library("c++.so"))
+        resolve();
+}
+
 /** The operator to pass a call on to, or NULL to serve it here. */
 static void *replacement(enum operator_index index)
 {
     if (LIKELY(mode == DIRECT))
         return NULL;
-    cxx_hooks_resolve();
+    resolve();
     return mode == PASSED_ON ? next_operators[index] : NULL;
 }
 

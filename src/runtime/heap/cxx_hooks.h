@@ -7,5 +7,5 @@
  */
 #pragma once
 
-/** Looks up the hidden operators, once. Takes the loader's lock. */
-void cxx_hooks_resolve(void);
+/** Looks up the hidden operators now, so that their first call need not take the loader's lock. */
+void cxx_hooks_start(void);

@@ -154,6 +154,16 @@ bool loader_is_permanent(const struct loaded_object *object)
     return false;
 }
 
+bool loader_has_library(const char *part_of_name)
+{
+    const struct r_debug *debug = debugger_interface();
+    for (const struct link_map *link = debug ? debug->r_map : NULL; link; link = link->l_next) {
+        if (strstr(link->l_name, part_of_name))
+            return true;
+    }
+    return false;
+}
+
 static bool read_link(const char *link, char *path, size_t path_size)
 {
     long length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, link, path, path_size - 1);

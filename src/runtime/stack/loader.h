@@ -32,6 +32,9 @@ size_t loader_build_id(const struct loaded_object *object, const uint8_t **bytes
 /** True only if the object can never be unloaded. */
 bool loader_is_permanent(const struct loaded_object *object);
 
+/** For constructors, while nothing can be unloaded. */
+bool loader_has_library(const char *part_of_name);
+
 /** The path of the file that is mapped at [start, end), or "[vdso]". */
 void loader_path(const struct loaded_object *object, uint64_t start, uint64_t end, char *path,
                  size_t path_size);
