@@ -41,6 +41,8 @@ static int deny_named(const char *name)
     for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++)
         if (strcmp(name, calls[i].name) == 0)
             return deny(calls[i].number, EPERM, 0);
+    if (strcmp(name, "verifier") == 0) // maps can be made, but no program is accepted
+        return deny(SYS_bpf, EINVAL, 1);
     return strcmp(name, "paranoid") == 0 ? deny(SYS_perf_event_open, EACCES, 1) : -1;
 }
 
