@@ -38,7 +38,8 @@ struct cost_row {
     uint64_t calls;
     uint64_t key;            // tells the rows of one grouping apart
     uint64_t waiting;        // the part of the total that is off the CPU; see analysis/waits.h
-    const char *wait_reason; // of most of that part, or NULL
+    const char *wait_reason; // the costliest one, or NULL
+    uint64_t wait_reason_cost;
 };
 
 typedef VEC(struct cost_row) cost_table;

@@ -135,6 +135,8 @@ static void find_library(const struct search *search, struct hotspot *spot)
             search->own_line[frames->nodes.items[node->parent].key] != spot->line.frame)
             continue;
         function_id callee = analysis_node_function(search->analysis, i);
+        if (name_is_placeholder(analysis_name(search->analysis, callee)))
+            continue;
         uint64_t *cost = map_slot(&callees, callee);
         *cost += node->total;
         if (*cost > best) {

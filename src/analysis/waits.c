@@ -84,18 +84,14 @@ void waits_describe_rows(const struct analysis *analysis, const struct table_req
 {
     CLEANUP(vec_deinit) wait_total_vec totals = {0};
     waits_by_reason(analysis, &totals);
-    if (totals.count == 0)
-        return;
-    CLEANUP(free_p) uint64_t *longest = xcalloc(table->count, sizeof *longest);
     VEC_EACH (total, &totals) {
         CLEANUP(map_deinit) struct map costs = {0};
         build_part(analysis, request, total->reason, &costs);
-        for (size_t i = 0; i < table->count; i++) {
-            struct cost_row *row = &table->items[i];
+        VEC_EACH (row, table) {
             const uint64_t *cost = map_find(&costs, row->key);
             row->waiting += cost ? *cost : 0;
-            if (cost && *cost > longest[i]) {
-                longest[i] = *cost;
+            if (cost && *cost > row->wait_reason_cost) {
+                row->wait_reason_cost = *cost;
                 row->wait_reason = total->reason;
             }
         }

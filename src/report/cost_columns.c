@@ -40,7 +40,7 @@ static struct short_text format_waiting(const struct cost_row *row)
 {
     struct short_text result;
     snprintf(result.text, sizeof result.text, "%3.0f%% %.16s",
-             100 * (double)row->waiting / (double)row->cost.total, row->wait_reason);
+             100 * (double)row->wait_reason_cost / (double)row->cost.total, row->wait_reason);
     return result;
 }
 

@@ -17,9 +17,9 @@ enum diff_column {
 static const struct column columns[] = {
     [SELF_CHANGE] = {"Self change ", COLUMN_NUMBER},
     [TOTAL_CHANGE] = {"Total change ", COLUMN_NUMBER},
-    [GROWTH] = {"By", COLUMN_NUMBER, 3},
+    [GROWTH] = {"By", COLUMN_NUMBER, 2},
     [BASE_TOTAL] = {"Base", COLUMN_NUMBER, 1},
-    [NEW_TOTAL] = {"New", COLUMN_NUMBER, 2},
+    [NEW_TOTAL] = {"New", COLUMN_NUMBER, 1},
     [SHARES] = {"Share", COLUMN_NUMBER, 4},
     [NAME] = {"Function", COLUMN_NAME},
     {0},
@@ -116,9 +116,7 @@ static void write_rows(const struct comparison *comparison, const struct diff_re
     for (size_t i = 0; i < shown; i++)
         add_row(&table, &comparison->metric, whole, &rows.items[i]);
     table_write(&table, terminal);
-    if (shown < rows.count)
-        terminal_line(terminal, TINT_FAINT, "%s more rows: -n 0 shows all.",
-                      format_count(rows.count - shown).text);
+    table_write_rest(rows.count - shown, terminal);
 }
 
 static const char *noise_note(const struct comparison *comparison)

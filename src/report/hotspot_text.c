@@ -92,7 +92,7 @@ static void write_gain(const struct writer *writer, const struct hotspot *spot,
         if (!share.exact)
             buffer_printf(&text, " (%s)", format_speedup_bounds(share).text);
     }
-    if (line->waiting > line->cost.total / 2)
+    if (line->wait_reason_cost > line->cost.total / 2)
         buffer_printf(&text, "; mostly waiting (%s)", line->wait_reason);
     terminal_paragraph(writer->terminal, TINT_NONE, INDENT, buffer_text(&text));
 }

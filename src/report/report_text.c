@@ -19,9 +19,7 @@ static void write_table(const struct analysis *analysis, const struct report_req
 {
     size_t shown = request->max_rows ? MIN(table->count, request->max_rows) : table->count;
     cost_rows_write(analysis, request->table.by, table->items, shown, terminal);
-    if (shown < table->count)
-        terminal_line(terminal, TINT_FAINT, "%s more rows: -n 0 shows all.",
-                      format_count(table->count - shown).text);
+    table_write_rest(table->count - shown, terminal);
 }
 
 struct error *report_write_text(const struct analysis *analysis,

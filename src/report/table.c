@@ -101,19 +101,17 @@ static size_t row_width(const struct layout *layout)
     return width;
 }
 
-static bool drop_a_column(struct layout *layout)
+static bool drop_columns(struct layout *layout)
 {
-    size_t victim = 0;
     unsigned first = UINT_MAX;
     for (size_t i = 0; i < layout->count; i++) {
-        unsigned order = layout->columns[i].drop_order;
-        if (layout->widths[i] && order && order < first) {
-            first = order;
-            victim = i;
-        }
+        if (layout->widths[i] && layout->columns[i].drop_order)
+            first = MIN(first, layout->columns[i].drop_order);
     }
-    if (first != UINT_MAX)
-        layout->widths[victim] = 0;
+    for (size_t i = 0; i < layout->count; i++) {
+        if (layout->columns[i].drop_order == first)
+            layout->widths[i] = 0;
+    }
     return first != UINT_MAX;
 }
 
@@ -123,7 +121,7 @@ static void fit_layout(struct layout *layout, size_t width)
     const struct layout natural = *layout;
     for (size_t i = 0; i < layout->count; i++)
         layout->widths[i] = useful_width(&natural, i);
-    while (row_width(layout) > width && drop_a_column(layout))
+    while (row_width(layout) > width && drop_columns(layout))
         continue;
     for (size_t i = 0; i < layout->count; i++) {
         if (!layout->widths[i] || !can_be_cut(&layout->columns[i]))
@@ -188,4 +186,11 @@ void table_write(const struct table *table, const struct terminal *terminal)
     write_row(terminal, &layout, headings);
     for (size_t first = 0; first < table->cells.count; first += layout.count)
         write_row(terminal, &layout, &table->cells.items[first]);
+}
+
+void table_write_rest(size_t left_out, const struct terminal *terminal)
+{
+    if (left_out)
+        terminal_line(terminal, TINT_FAINT, "%s more row%s: -n 0 shows all.",
+                      format_count(left_out).text, left_out == 1 ? "" : "s");
 }

@@ -18,7 +18,7 @@ enum column_kind {
 struct column {
     const char *heading; // NULL ends a list
     enum column_kind kind;
-    unsigned drop_order; // 1 is dropped first; 0 always stays
+    unsigned drop_order; // 1 is dropped first, and equals together; 0 always stays
 };
 
 struct cell {
@@ -42,5 +42,8 @@ void table_add_row(struct table *table);
 /** Sets a cell of the last row to a copy of `text`. */
 void table_set(struct table *table, size_t column, enum tint tint, const char *text);
 void table_set_prefix(struct table *table, size_t column, const char *prefix);
+
+/** After a table that was cut short, says how many rows were left out. */
+void table_write_rest(size_t left_out, const struct terminal *terminal);
 
 void table_write(const struct table *table, const struct terminal *terminal);

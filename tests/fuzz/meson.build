@@ -4,6 +4,8 @@ fuzz_targets = [
   'cfi_expression',
   'go_unwind',
   'usdt',
+  'reports',
+  'short_name',
   'sonde_record',
 ]
 

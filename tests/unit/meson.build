@@ -1,9 +1,13 @@
 # FOLDER/NAME stands for FOLDER/NAME_test.c, built as tests/unit/FOLDER_NAME_test.
 unit_tests = [
+  'analysis/cycles',
+  'analysis/names',
+  'analysis/statistics',
   'base/containers',
   'base/text',
   'profile/merge_filter',
   'profile/sonde_file',
+  'report/fit',
   'unwind/readelf',
   'unwind/stepping',
 ]

@@ -11,14 +11,14 @@
 static long sum_up_to(long limit)
 {
     volatile long sum = 0;
-    for (long i = 0; i < limit; i++) // the loop's head
-        sum = sum + i;               // the loop's body
+    for (long i = 0; i < limit; i++) // line: head
+        sum = sum + i;               // line: body
     return sum;
 }
 
 static void mix(std::vector<int> &cards, std::mt19937 &generator)
 {
-    std::shuffle(cards.begin(), cards.end(), generator); // the shuffle
+    std::shuffle(cards.begin(), cards.end(), generator); // line: shuffle
 }
 
 static void play(double seconds)

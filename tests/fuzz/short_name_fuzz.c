@@ -1,0 +1,22 @@
+/** Shortening names, and fitting them to a width. */
+#include "fuzz.h"
+
+#include <assert.h>
+
+#include "analysis/short_name.h"
+#include "base/memory.h"
+#include "report/fit.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(free_p) char *name = xstrndup((const char *)data, size);
+    CLEANUP(free_p) char *shortened = xstrdup(name);
+    for (unsigned detail = 0; detail <= (NAME_PARAMETERS | NAME_TEMPLATE_ARGUMENTS); detail++)
+        short_name(name, (enum name_detail)detail, shortened);
+    for (size_t columns = 1; columns < 100; columns += 1 + columns / 2) {
+        CLEANUP(buffer_deinit) struct buffer fitted = {0};
+        buffer_append_fitted_place(&fitted, name, columns);
+        assert(text_columns(buffer_text(&fitted)) <= columns);
+    }
+    return 0;
+}
