@@ -18,6 +18,7 @@ BUILD = (ROOT / os.environ.get("SONDE_BUILD", "build")).resolve()
 PROGRAMS = Path(__file__).parent / "programs"
 
 AMBIENT_SETTINGS = ("DEBUGINFOD_URLS", "SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR", "PAGER")
+AMBIENT_SETTINGS += ("SONDE_PAGER", "COLUMNS", "LINES")
 
 
 def pytest_configure():

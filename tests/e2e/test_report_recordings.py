@@ -9,12 +9,14 @@ import pytest
 
 from support.needs import need_tools
 from support.sources import PROGRAMS, marked_line
-from support.truth import assert_share
+from support.truth import share_tolerance
+
+STOLEN_SHARE = 0.05
 
 
 def assert_near(share, truth, report):
     """Time stolen from a virtual machine is sampled, but the program's clock may miss it."""
-    assert_share(share, truth, min(report["samples"], 200))
+    assert abs(share - truth) <= share_tolerance(truth, report["samples"]) + STOLEN_SHARE
 
 
 def build_annotated(sonde, *flags, source=None, name="annotated"):

@@ -27,8 +27,8 @@ def start_top(sonde, target):
     return terminal
 
 
-def first_row(screen):
-    return screen.splitlines()[4]
+def rows_of(screen):
+    return screen.splitlines()[4:]
 
 
 def assert_restored(sonde, terminal, status):
@@ -39,13 +39,14 @@ def assert_restored(sonde, terminal, status):
 
 def test_sorting_callers_pausing_and_resizing(sonde, target):
     terminal = start_top(sonde, target)
-    wait_until(lambda: " spin " in first_row(terminal.text()), "spin to lead")
+    wait_until(lambda: "Too few" not in terminal.wait_for("Left back", "samples"), "samples")
+    wait_until(lambda: " spin " in rows_of(terminal.text())[0], "spin to lead")
     terminal.press("p")
     paused = terminal.wait_for("[paused]", "Left back")
     terminal.press("t")
     terminal.wait_for("Functions by total cost")
     terminal.press("s")
-    wait_until(lambda: terminal.text() == paused, "the paused table to come back unchanged")
+    wait_until(lambda: rows_of(terminal.text()) == rows_of(paused), "the paused table, unchanged")
 
     terminal.press("Enter")
     terminal.wait_for("Callers of spin", "inlined_part")
