@@ -17,60 +17,87 @@ static double run_variance(const struct series *series, double runs)
     return fmax(spread, series->sampling_variance / runs);
 }
 
-static double welch_degrees(const struct change *change, const size_t runs[SIDE_COUNT])
-{
-    double whole = 0, parts = 0;
-    for (size_t side = 0; side < SIDE_COUNT; side++) {
-        whole += change->variance[side];
-        parts += change->variance[side] * change->variance[side] / (double)(runs[side] - 1);
-    }
-    return parts > 0 ? whole * whole / parts : INFINITY;
-}
-
 struct change change_between(const struct series series[SIDE_COUNT], const size_t runs[SIDE_COUNT])
 {
-    struct change change = {.degrees = INFINITY};
+    struct change change;
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         double count = (double)runs[side];
+        change.runs[side] = runs[side];
         change.mean[side] = series[side].sum / count;
         change.variance[side] = run_variance(&series[side], count) / count;
-    }
-    enum side more = runs[SIDE_NEW] > runs[SIDE_BASE] ? SIDE_NEW : SIDE_BASE;
-    enum side fewer = more == SIDE_NEW ? SIDE_BASE : SIDE_NEW;
-    if (runs[fewer] > 1) {
-        change.degrees = welch_degrees(&change, runs);
-    } else if (runs[more] > 1) {
-        // A lone run is taken to vary as those of the other side do.
-        change.variance[fewer] =
-            fmax(change.variance[fewer], change.variance[more] * (double)runs[more]);
-        change.degrees = (double)(runs[more] - 1);
     }
     return change;
 }
 
-static double noise_of(const struct change *change)
+/** A difference, and what Welch's t-test needs to judge it. */
+struct gap {
+    double size;
+    double noise;
+    double degrees; // of freedom; INFINITY for the noise of sampling alone
+};
+
+static struct gap gap_of(double size, double base_variance, double new_variance,
+                         const size_t runs[SIDE_COUNT])
 {
-    return sqrt(change->variance[SIDE_BASE] + change->variance[SIDE_NEW]);
+    double variance[SIDE_COUNT] = {base_variance, new_variance};
+    enum side more = runs[SIDE_NEW] > runs[SIDE_BASE] ? SIDE_NEW : SIDE_BASE;
+    enum side fewer = more == SIDE_NEW ? SIDE_BASE : SIDE_NEW;
+    double degrees = INFINITY;
+    if (runs[fewer] > 1 && base_variance + new_variance > 0) {
+        degrees = pow(base_variance + new_variance, 2) /
+                  (pow(base_variance, 2) / (double)(runs[SIDE_BASE] - 1) +
+                   pow(new_variance, 2) / (double)(runs[SIDE_NEW] - 1));
+    } else if (runs[more] > 1) {
+        // A lone run is taken to vary as those of the other side do.
+        variance[fewer] = fmax(variance[fewer], variance[more] * (double)runs[more]);
+        degrees = (double)(runs[more] - 1);
+    }
+    return (struct gap){size, sqrt(variance[SIDE_BASE] + variance[SIDE_NEW]), degrees};
 }
 
+static struct gap plain_gap(const struct change *change)
+{
+    return gap_of(change_amount(change), change->variance[SIDE_BASE], change->variance[SIDE_NEW],
+                  change->runs);
+}
+
+// Of the logarithms, since a machine's noise scales a cost. Neither mean may be 0.
+static struct gap relative_gap(const struct change *change)
+{
+    double before = change->mean[SIDE_BASE], after = change->mean[SIDE_NEW];
+    return gap_of(log(after / before), change->variance[SIDE_BASE] / (before * before),
+                  change->variance[SIDE_NEW] / (after * after), change->runs);
+}
+
+static bool is_rarer_than(struct gap gap, double chance)
+{
+    if (gap.noise == 0)
+        return gap.size != 0;
+    return student_two_tailed(gap.size / gap.noise, gap.degrees) < chance;
+}
+
+static bool has_ratio(const struct change *change)
+{
+    return change->mean[SIDE_BASE] > 0 && change->mean[SIDE_NEW] > 0;
+}
+
+// The two tests agree on small changes. Of large ones, the first sees more where samples are few,
+// and the second where runs are.
 bool change_exceeds_noise(const struct change *change, double chance)
 {
-    double noise = noise_of(change);
-    if (noise == 0)
-        return change_amount(change) != 0;
-    return student_two_tailed(change_amount(change) / noise, change->degrees) < chance;
+    return is_rarer_than(plain_gap(change), chance) ||
+           (has_ratio(change) && is_rarer_than(relative_gap(change), chance));
 }
 
 struct interval change_ratio_bounds(const struct change *change)
 {
-    double before = change->mean[SIDE_BASE], after = change->mean[SIDE_NEW];
-    double t = student_95(change->degrees);
-    if (before == 0 || after == 0) {
-        bool sure = fabs(after - before) > t * noise_of(change);
-        return (struct interval){sure && after > 0 ? INFINITY : 0,
-                                 sure && before > 0 ? 0 : INFINITY};
+    const double outside_95 = 0.05;
+    double ratio = change->mean[SIDE_NEW] / change->mean[SIDE_BASE];
+    if (!has_ratio(change)) {
+        bool sure = is_rarer_than(plain_gap(change), outside_95);
+        return sure ? (struct interval){ratio, ratio} : (struct interval){0, INFINITY};
     }
-    double reach = exp(t * sqrt(change->variance[SIDE_BASE] / (before * before) +
-                                change->variance[SIDE_NEW] / (after * after)));
-    return (struct interval){after / before / reach, after / before * reach};
+    struct gap gap = relative_gap(change);
+    double reach = exp(student_95(gap.degrees) * gap.noise);
+    return (struct interval){ratio / reach, ratio * reach};
 }

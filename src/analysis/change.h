@@ -24,7 +24,7 @@ void series_add(struct series *series, const struct population *population, uint
 struct change {
     double mean[SIDE_COUNT];     // of one run
     double variance[SIDE_COUNT]; // of the mean
-    double degrees;              // of freedom; INFINITY for sampling noise alone
+    size_t runs[SIDE_COUNT];
 };
 
 struct change change_between(const struct series series[SIDE_COUNT], const size_t runs[SIDE_COUNT]);

@@ -18,5 +18,5 @@ void diff_write_text(const struct comparison *comparison, const struct diff_requ
 void diff_write_json(const struct comparison *comparison, const struct diff_request *request,
                      FILE *out);
 
-/** Appends "+12.5% (+8.1 to +17.0%)". */
+/** Appends "+12.5% (+8.1% to +17.0%)". */
 void buffer_append_growth(struct buffer *out, const struct comparison *comparison);

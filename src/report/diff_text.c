@@ -36,8 +36,8 @@ void buffer_append_growth(struct buffer *out, const struct comparison *compariso
     buffer_append_text(
         out, format_growth(verdict.change.mean[SIDE_BASE], verdict.change.mean[SIDE_NEW]).text);
     if (has_bounds(&verdict))
-        buffer_printf(out, " (%+.1f to %+.1f%%)", 100 * (verdict.bounds.low - 1),
-                      100 * (verdict.bounds.high - 1));
+        buffer_printf(out, " (%s to %s)", format_growth(1, verdict.bounds.low).text,
+                      format_growth(1, verdict.bounds.high).text);
 }
 
 static void write_side(const struct comparison *comparison, enum side side, double mean,
@@ -64,9 +64,11 @@ static void write_verdict(const struct comparison *comparison, const struct verd
     if (!verdict->significant && verdict->bounds.low < verdict->bounds.high)
         buffer_append_text(&text, ", within the noise");
     if (metric_has_speedup(&comparison->metric) && isnormal(verdict->ratio)) {
-        buffer_printf(&text, "; speed-up %.2f×", 1 / verdict->ratio);
+        // Three significant digits.
+        int decimals = (int)fmax(0, 2 - floor(log10(1 / verdict->ratio)));
+        buffer_printf(&text, "; speed-up %.*f×", decimals, 1 / verdict->ratio);
         if (has_bounds(verdict))
-            buffer_printf(&text, " (%.2f to %.2f×)", 1 / verdict->bounds.high,
+            buffer_printf(&text, " (%.*f to %.*f×)", decimals, 1 / verdict->bounds.high, decimals,
                           1 / verdict->bounds.low);
     }
     enum tint tint = verdict->ratio > 1 ? TINT_RED : TINT_GREEN;

@@ -6,6 +6,7 @@
 
 // Past this a speed-up says only that the part is all there is.
 #define LARGEST_SPEEDUP 999.5
+#define MANIFOLD 10 // a growth past this reads better as a factor
 
 PRINTF_LIKE(1) static struct short_text short_printf(const char *format, ...)
 {
@@ -86,6 +87,8 @@ struct short_text format_growth(double before, double after)
 {
     if (before != after && (before == 0 || after == 0))
         return short_printf("%s", before == 0 ? "new" : "gone");
+    if (after > MANIFOLD * before)
+        return short_printf("%.0f×", after / before);
     return short_printf("%+.1f%%", before == after ? 0 : 100 * (after - before) / before);
 }
 

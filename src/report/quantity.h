@@ -28,5 +28,5 @@ void buffer_append_amount(struct buffer *out, const struct metric_view *metric, 
 /** A cost that may be a fraction, as the mean of several runs is. */
 struct short_text format_mean_cost(const struct metric_view *metric, double cost);
 
-/** "+12.5%", "new" or "gone". */
+/** "+12.5%", "43×", "new" or "gone". */
 struct short_text format_growth(double before, double after);

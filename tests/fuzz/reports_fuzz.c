@@ -13,7 +13,8 @@ static void write_tables(const struct analysis *analysis, const struct terminal 
     struct report_request request = {.table.label = "reason", .max_rows = 20};
     for (request.table.by = BY_FUNCTION; request.table.by <= BY_LABEL; request.table.by++)
         error_destroy(report_write_text(analysis, &request, terminal));
-    request = (struct report_request){.where_to_look = true, .other_heap_metrics = true, .tree = true};
+    request =
+        (struct report_request){.where_to_look = true, .other_heap_metrics = true, .tree = true};
     error_destroy(report_write_text(analysis, &request, terminal));
     request.callers = ".";
     error_destroy(report_write_text(analysis, &request, terminal));
@@ -49,7 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(error_destroy_p) struct error *err = format_read_memory(data, size, &options, &profile);
     if (err || (err = profile_metric_view(profile, NULL, &metric)))
         return 0;
-    CLEANUP(analysis_destroy_p) struct analysis *analysis = analysis_create(profile, &metric, false);
+    CLEANUP(analysis_destroy_p)
+    struct analysis *analysis = analysis_create(profile, &metric, false);
     const struct terminal terminal = {nowhere, .width = 20 + (unsigned)(size % 100)};
     write_tables(analysis, &terminal);
     write_pictures(analysis, &terminal);

@@ -73,8 +73,8 @@ TEST(intervals_cover_the_true_share_95_times_in_100)
         double few = coverage(shares[i], 20, 1, &random);
         double many = coverage(shares[i], 1000, 1, &random);
         double unequal = coverage(shares[i], 1000, 100, &random);
-        print_message("share %.2f: %.3f of 20, %.3f of 1000, %.3f of 1000 unequal\n", shares[i], few,
-                      many, unequal);
+        print_message("share %.2f: %.3f of 20, %.3f of 1000, %.3f of 1000 unequal\n", shares[i],
+                      few, many, unequal);
         assert_between(few, 0.90, 0.99); // so few samples allow only coarse steps
         assert_between(many, 0.93, 0.97);
         assert_between(unequal, 0.93, 0.97);
@@ -113,7 +113,8 @@ static void add_run(struct comparison *comparison, enum side side,
         double growth = side == SIDE_NEW && i == 1 ? experiment->growth : 0;
         uint64_t count = random_poisson(random, 500.0 / i * pace * (1 + growth));
         stack_id stack = profile_stack(profile, root, profile_location_named(profile, 0, name));
-        profile_add_sample(profile, (struct sample){.weight = count, .count = count, .stack = stack});
+        profile_add_sample(profile,
+                           (struct sample){.weight = count, .count = count, .stack = stack});
     }
     struct metric_view metric;
     assert_ok(profile_metric_view(profile, METRIC_CPU, &metric));
@@ -149,9 +150,10 @@ static struct alarms count_alarms(struct experiment experiment)
         alarms.rows += marked / (double)trials;
         alarms.failed += verdict_grew_over(&verdict, 0.1) / (double)trials;
     }
-    print_message("%zu and %zu runs, spread %.2f, growth %.1f: total %.3f, rows %.3f, failed %.3f\n",
-                  experiment.runs[0], experiment.runs[1], experiment.spread, experiment.growth,
-                  alarms.total, alarms.rows, alarms.failed);
+    print_message(
+        "%zu and %zu runs, spread %.2f, growth %.1f: total %.3f, rows %.3f, failed %.3f\n",
+        experiment.runs[0], experiment.runs[1], experiment.spread, experiment.growth, alarms.total,
+        alarms.rows, alarms.failed);
     return alarms;
 }
 
