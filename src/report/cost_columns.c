@@ -85,11 +85,11 @@ void cost_columns_set_place(struct table *table, const struct analysis *analysis
                             const struct cost_row *row)
 {
     module_id module = analysis->profile->functions.items[row->function].module;
-    if (*row->file && row->line && own_code_module(analysis->profile, module))
+    bool by_file = *row->file && (!*row->module || own_code_module(analysis->profile, module));
+    if (by_file && row->line)
         set_file_and_line(table, COST_PLACE, TINT_FAINT, row);
     else
-        table_set(table, COST_PLACE, TINT_FAINT,
-                  path_basename(*row->module ? row->module : row->file));
+        table_set(table, COST_PLACE, TINT_FAINT, path_basename(by_file ? row->file : row->module));
 }
 
 static void set_line_cells(struct table *table, const struct cost_row *row)

@@ -9,8 +9,10 @@ enum {
     MAX_COLUMNS = 16,
     GAP = 2,
     USEFUL_NAME_WIDTH = 34,   // optional columns are dropped to give names this much
-    USEFUL_TEXT_WIDTH = 50,   // and source text or an outline this much
+    USEFUL_TEXT_WIDTH = 50,   // and source text this much
     USEFUL_DETAIL_WIDTH = 16, // for names in optional columns
+    BESIDE_OUTLINE = 32,      // an outline takes all but this
+    USUAL_WIDTH = 80,
     WIDEST_ALIGNED_CELL = 64, // in a pipe, a longer cell pushes its neighbours aside
 };
 
@@ -82,12 +84,14 @@ static bool can_be_cut(const struct column *column)
     return column->kind != COLUMN_NUMBER && column->kind != COLUMN_WORD;
 }
 
-static size_t useful_width(const struct layout *layout, size_t i)
+static size_t useful_width(const struct layout *layout, size_t i, size_t width)
 {
     const struct column *column = &layout->columns[i];
     if (!can_be_cut(column))
         return layout->widths[i];
     size_t useful = column->kind == COLUMN_NAME ? USEFUL_NAME_WIDTH : USEFUL_TEXT_WIDTH;
+    if (column->kind == COLUMN_OUTLINE)
+        useful = MAX(width, USUAL_WIDTH) - BESIDE_OUTLINE;
     return MIN(layout->widths[i], column->drop_order ? USEFUL_DETAIL_WIDTH : useful);
 }
 
@@ -120,7 +124,7 @@ static void fit_layout(struct layout *layout, size_t width)
 {
     const struct layout natural = *layout;
     for (size_t i = 0; i < layout->count; i++)
-        layout->widths[i] = useful_width(&natural, i);
+        layout->widths[i] = useful_width(&natural, i, width);
     while (row_width(layout) > width && drop_columns(layout))
         continue;
     for (size_t i = 0; i < layout->count; i++) {

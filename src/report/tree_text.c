@@ -7,7 +7,7 @@
 enum {
     GUIDE_COLUMNS = 2,
     MAX_GUIDES = 40,
-    COLUMNS_FOR_FIGURES = 56, // what guides must leave for the figures and the name
+    COLUMNS_FOR_FIGURES = 60, // what guides must leave for the figures and the name
 };
 
 struct tree_writer {
