@@ -89,7 +89,8 @@ static __always_inline bool walk_stack(struct scratch *scratch, uint32_t epoch)
 {
     struct ebpf_sample *sample = &scratch->sample;
     scratch->frame = (struct unwind_frame){scratch->regs.ip, scratch->regs.sp, scratch->regs.bp};
-    const volatile struct ebpf_space *space = bpf_map_lookup_elem(&spaces, &sample->pid);
+    uint32_t pid = sample->pid; // Linux 6.1 takes no key from a function's argument
+    const volatile struct ebpf_space *space = bpf_map_lookup_elem(&spaces, &pid);
     if (!space || space->epoch != epoch)
         return false;
     sample->generation = space->generation;
