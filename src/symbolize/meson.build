@@ -8,6 +8,7 @@ sources += files(
   'elf_functions.c',
   'function_search.c',
   'go_table.c',
+  'kernel_query.c',
   'line_index.c',
   'line_program.c',
   'module_symbols.c',

@@ -9,7 +9,9 @@
 
 struct symbolizer *symbolizer_create_kernel(void)
 {
-    return xcalloc(1, sizeof(struct symbolizer));
+    struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+    symbolizer->kernel_query = kernel_query_create();
+    return symbolizer;
 }
 
 struct symbolizer *symbolizer_create(struct elf_file *elf, const struct debug_search *search)
@@ -32,6 +34,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     if (!symbolizer)
         return;
     module_symbols_deinit(&symbolizer->symbols);
+    kernel_query_destroy(symbolizer->kernel_query);
     elf_file_destroy(symbolizer->debug_file);
     vec_deinit(&symbolizer->raw_frames);
     vec_deinit(&symbolizer->frames);
@@ -83,6 +86,8 @@ struct module_symbols *symbolizer_symbols(struct symbolizer *symbolizer)
     if (symbolizer->elf)
         module_symbols_load(&symbolizer->symbols, symbolizer->elf,
                             symbolizer_debug_file(symbolizer), &symbolizer->search);
+    else if (symbolizer->kernel_query)
+        symbolizer->symbols.quality = SYMBOLS_NAMES;
     else
         load_text_map(symbolizer);
     return &symbolizer->symbols;
@@ -192,11 +197,25 @@ static void add_frames(struct symbolizer *symbolizer, const struct raw_frame *ra
     }
 }
 
+static void ask_kernel(struct symbolizer *symbolizer, uint64_t address)
+{
+    struct symtab *functions = &symbolizer->symbols.functions;
+    struct symbol symbol;
+    if (symtab_find(functions, address) ||
+        !kernel_query_find(symbolizer->kernel_query, address, &symbol))
+        return;
+    functions->symbols.count = 0;
+    symtab_add(functions, symbol);
+    symtab_finish(functions);
+}
+
 static bool lookup_native(struct symbolizer *symbolizer, uint64_t address,
                           struct symbolized *result)
 {
     struct module_symbols *symbols = &symbolizer->symbols;
     raw_frame_vec *raws = &symbolizer->raw_frames;
+    if (symbolizer->kernel_query)
+        ask_kernel(symbolizer, address);
     const struct symbol *symbol = symtab_find(&symbols->functions, address);
     const struct symbol *stub = symbol ? NULL : symtab_find(&symbols->stubs, address);
     if (!stub && symbols->lines)

@@ -50,7 +50,7 @@ enum symbol_quality {
 
 /** `elf` is borrowed. `search` is copied, and may be NULL for the defaults. */
 struct symbolizer *symbolizer_create(struct elf_file *elf, const struct debug_search *search);
-/** For the running kernel, from /proc/kallsyms. Its addresses are runtime addresses. */
+/** For the running kernel. Its addresses are runtime addresses. */
 struct symbolizer *symbolizer_create_kernel(void);
 
 struct jit_process {

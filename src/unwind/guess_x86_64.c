@@ -17,6 +17,7 @@ enum {
     MAX_FUNCTION_SIZE = 4096,
     /* _start clears the frame pointer and makes its one call within this many bytes. */
     MAX_START_SIZE = 48,
+    MAX_INIT_SIZE = 24,
     MAX_PROLOGUE_SIZE = 64,
     MAX_DYNAMIC_FRAME_SIZE = 1 << 16,
     STACK_ALIGNMENT = 16,
@@ -26,6 +27,9 @@ enum {
 static const uint8_t SIGRETURN[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
 /* syscall; test %rax, %rax: where glibc's clone() ends its entry, as two stacks return there */
 static const uint8_t CLONE_RETURN[] = {0x0f, 0x05, 0x48, 0x85, 0xc0};
+
+/* sub $8, %rsp: the whole prologue of _init and _fini */
+static const uint8_t INIT_PROLOGUE[] = {0x48, 0x83, 0xec, 0x08};
 
 enum call_kind {
     NOT_A_CALL,
@@ -173,6 +177,18 @@ static bool is_new_thread(const struct guess *guess, uint64_t pc)
     return false;
 }
 
+/* These two take the first page fault of many a file, and are called through a pointer. */
+static bool is_init_or_fini(const struct guess *guess, uint64_t pc)
+{
+    uint64_t target;
+    for (uint64_t past = sizeof(INIT_PROLOGUE); past < MAX_INIT_SIZE; past++) {
+        if (code_is(guess->module, pc - past, INIT_PROLOGUE, sizeof(INIT_PROLOGUE)))
+            return call_in_slot(guess, guess->regs->value[UNWIND_REG_SP] + UNWIND_WORD, &target) ==
+                   CALL_INDIRECT;
+    }
+    return false;
+}
+
 static bool is_start_code(const struct guess *guess, uint64_t pc)
 {
     uint64_t entry = guess->module->table->sections.entry;
@@ -253,6 +269,11 @@ struct unwind_rule unwind_guess(const struct unwind_space *space,
     }
     if (is_new_thread(&guess, pc))
         return rule_of(UNWIND_RULE_ROOT);
+    /* During the system call, the program counter is past the end of the trampoline's entry. */
+    if (code_is(module, pc - sizeof(SIGRETURN), SIGRETURN, sizeof(SIGRETURN)))
+        return rule_of(UNWIND_RULE_SIGNAL);
     struct unwind_rule rule = scan_for_caller(&guess);
+    if (rule.kind == UNWIND_RULE_UNCOVERED && is_init_or_fini(&guess, pc))
+        return rule_for_slot(&guess, UNWIND_WORD);
     return rule.kind != UNWIND_RULE_UNCOVERED ? rule : follow_frame_pointer(&guess);
 }
