@@ -103,7 +103,7 @@ static enum unwind_stop walk(struct attempt *attempt, struct thread_snapshot *th
         return UNWIND_STACK_END;
     struct unwind_space space = address_space_for_unwinding(&attempt->space, NULL);
     struct unwind_memory memory = {
-        .stack = {(const uint8_t *)thread->stack.data, thread->stack.size, thread->stack_address},
+        .stack = thread->stack,
         .read = attempt->holding == HOLD_TO_THE_END ? read_word : NULL,
         .context = thread,
     };
@@ -258,7 +258,7 @@ static struct error *run_attempt(struct inspector *inspector,
     return attempt.err;
 }
 
-/** A signal handler or a coroutine may lead to another stack than the one that was copied. */
+/** A signal handler or a coroutine may lead to another stack, and a huge one is copied in part. */
 static bool ran_out_of_copy(const struct backtraces *backtraces)
 {
     VEC_EACH (thread, &backtraces->threads)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "capture/live_stack.h"
 #include "capture/procfs.h"
 #include "inspect/blockers.h"
 #include "inspect/registers_x86_64.h"
@@ -13,9 +14,6 @@
 #define STOP_TIMEOUT_NS (10 * NS_PER_SECOND)
 // A thread in uninterruptible sleep may never stop, and the others must not wait long for it.
 #define PATIENCE_NS (20 * NS_PER_MS)
-#define MAX_STACK_COPY (64 * MIB)
-// For a stack inside a larger mapping, such as a goroutine's, whose end is not known.
-#define UNBOUNDED_STACK_COPY (64 * KIB)
 
 enum {
     MAX_LISTINGS = 8
@@ -95,13 +93,6 @@ static void stop_threads(struct snapshot *snapshot, size_t first, int *refusal)
         await_stop(snapshot->pid, &snapshot->threads.items[i].stop, now_ns);
 }
 
-/** How much to copy: up to the thread's control block or the start of the main stack. */
-static size_t stack_size(uint64_t address, uint64_t thread_pointer, uint64_t main_stack_start)
-{
-    uint64_t size = MIN(thread_pointer - address, main_stack_start + sizeof(uint64_t) - address);
-    return size <= MAX_STACK_COPY ? size : UNBOUNDED_STACK_COPY;
-}
-
 /** For a thread that will not stop, /proc still gives the system call, SP and PC. */
 static void read_without_stopping(pid_t pid, struct thread_snapshot *thread)
 {
@@ -134,10 +125,9 @@ static void copy_thread(pid_t pid, struct thread_snapshot *thread, uint64_t main
         read_without_stopping(pid, thread);
     if (!thread->regs.known)
         return;
-    thread->stack_address = thread->regs.value[UNWIND_REG_SP];
-    size_t size = stack_size(thread->stack_address, thread_pointer, main_stack_start);
-    char *copy = buffer_reserve(&thread->stack, size);
-    thread->stack.size = thread_read_memory(thread->status.tid, thread->stack_address, copy, size);
+    struct stack_tops tops = {main_stack_start, thread_pointer};
+    thread->stack = live_stack_copy(thread->status.tid, thread->regs.value[UNWIND_REG_SP], tops,
+                                    &thread->stack_bytes);
 }
 
 static uint64_t find_main_stack_start(const struct snapshot *snapshot)
@@ -198,7 +188,7 @@ void snapshot_deinit(struct snapshot *snapshot)
 {
     snapshot_release(snapshot);
     VEC_EACH (thread, &snapshot->threads)
-        buffer_deinit(&thread->stack);
+        buffer_deinit(&thread->stack_bytes);
     vec_deinit(&snapshot->threads);
     *snapshot = (struct snapshot){0};
 }

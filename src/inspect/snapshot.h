@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "capture/ptrace/thread_stop.h"
+#include "unwind/memory.h"
 
 enum {
     THREAD_NAME_SIZE = 64,
@@ -44,8 +45,8 @@ struct thread_snapshot {
     struct unwind_regs regs; // none is known if the thread could not be read
     struct user_fpregs_struct float_regs;
     bool has_float_regs;
-    uint64_t stack_address;
-    struct buffer stack;
+    struct unwind_stack stack;
+    struct buffer stack_bytes;
     struct thread_stop stop;
 };
 
