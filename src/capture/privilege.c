@@ -5,14 +5,23 @@
 
 #include "capture/procfs.h"
 
+/** In /proc, which may belong to another PID namespace. */
+static pid_t own_id(void)
+{
+    struct buffer text = {0};
+    pid_t id = proc_read(&text, "/proc/self/stat") ? (pid_t)strtol(text.data, NULL, 10) : getpid();
+    buffer_deinit(&text);
+    return id;
+}
+
 bool privilege_has_capability(unsigned capability)
 {
     uint64_t effective;
-    return proc_status_number(getpid(), "CapEff", 16, &effective) && (effective >> capability & 1);
+    return proc_status_number(own_id(), "CapEff", 16, &effective) && (effective >> capability & 1);
 }
 
 bool privilege_has_seccomp_filter(void)
 {
     uint64_t mode;
-    return proc_status_number(getpid(), "Seccomp", 10, &mode) && mode == SECCOMP_MODE_FILTER;
+    return proc_status_number(own_id(), "Seccomp", 10, &mode) && mode == SECCOMP_MODE_FILTER;
 }

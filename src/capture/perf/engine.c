@@ -119,7 +119,7 @@ static struct error *attach(struct source *source, const struct capture_target *
 {
     struct perf_engine *engine = (struct perf_engine *)source;
     struct perf_stream_options options = {engine->attrs.items, engine->attrs.count, RING_SIZE,
-                                          MIN_RING_SIZE};
+                                          MIN_RING_SIZE, engine->churn.watching};
     size_t cpu_count = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     while (options.ring_size > MIN_RING_SIZE && options.ring_size * cpu_count > ALL_RINGS_SIZE)
         options.ring_size /= 2;
@@ -252,6 +252,7 @@ struct error *perf_engine_create(const struct capture_options *options, struct s
     engine->stream = PERF_STREAM_INIT;
     uint32_t limit_hz = perf_highest_rate_hz();
     uint32_t rate_hz = MIN(options->frequency_hz, limit_hz);
+    engine->source.tick_hz = limit_hz;
     engine->churn.watching = options->frequency_is_default && !options->event_count;
     engine->churn.period_ns = sampling_period_ns(MIN(rate_hz * CHURN_RATE_FACTOR, limit_hz));
 

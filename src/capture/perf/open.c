@@ -8,17 +8,52 @@
 #include "capture/privilege.h"
 #include "capture/procfs.h"
 
+#define PMU_FOLDER "/sys/bus/event_source/devices/"
+#define PMU_TYPE_SHIFT 32 // in the `config` of a generic event
+
 // The highest levels of perf_event_paranoid that allow each use without privilege.
 enum {
     PARANOID_OWN_PROCESSES = 2,
     PARANOID_WHOLE_CPUS = 0
 };
 
+/** A list such as "0-3,6". */
+static void parse_cpu_list(char *text, u32_vec *cpus)
+{
+    for (char *next = text;; next++) {
+        unsigned long first = strtoul(next, &next, 10);
+        unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : first;
+        for (unsigned long cpu = first; cpu <= last; cpu++)
+            VEC_PUSH(cpus, (uint32_t)cpu);
+        if (*next != ',')
+            return;
+    }
+}
+
+/** A hybrid CPU has a PMU for each kind of core, and an event must name its own. 0 on others. */
+static uint64_t hybrid_pmu_of(int cpu)
+{
+    static const char *const kinds[] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        CLEANUP(vec_deinit) u32_vec cpus = {0};
+        if (proc_read(&text, PMU_FOLDER "%s/cpus", kinds[i]))
+            parse_cpu_list(text.data, &cpus);
+        VEC_EACH (member, &cpus)
+            if ((int)*member == cpu && proc_read(&text, PMU_FOLDER "%s/type", kinds[i]))
+                return strtoull(text.data, NULL, 10);
+    }
+    return 0;
+}
+
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
 {
+    struct perf_event_attr for_cpu = *attr;
+    if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
+        for_cpu.config |= hybrid_pmu_of(cpu) << PMU_TYPE_SHIFT;
     int fd;
     do
-        fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+        fd = (int)syscall(SYS_perf_event_open, &for_cpu, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
     while (fd < 0 && errno == EMFILE && raise_open_file_limit());
     return fd;
 }
@@ -101,13 +136,5 @@ void perf_online_cpus(u32_vec *cpus)
     if (!proc_read(&text, "/sys/devices/system/cpu/online"))
         buffer_printf(&text, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
     buffer_text(&text);
-    // A list such as "0-3,6".
-    for (char *next = text.data;; next++) {
-        unsigned long first = strtoul(next, &next, 10);
-        unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : first;
-        for (unsigned long cpu = first; cpu <= last; cpu++)
-            VEC_PUSH(cpus, (uint32_t)cpu);
-        if (*next != ',')
-            return;
-    }
+    parse_cpu_list(text.data, cpus);
 }

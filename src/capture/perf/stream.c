@@ -65,6 +65,30 @@ static int open_on_every_cpu(struct opening *opening, pid_t pid, unsigned long f
     return 0;
 }
 
+/**
+ * On a switch between threads with like events, the kernel swaps the events instead. Ours could so
+ * pass to a child and end with it, and then take no new period. One that is not inherited keeps
+ * them unlike.
+ */
+static void anchor_events(struct perf_stream *stream, pid_t tid)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof(attr),
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .disabled = 1,
+                                   .exclude_kernel = 1};
+    int fd = perf_open(&attr, tid, -1, 0);
+    if (fd >= 0)
+        VEC_PUSH(&stream->anchors, fd);
+}
+
+static int open_on_thread(struct opening *opening, pid_t tid)
+{
+    if (opening->options->may_change_period)
+        anchor_events(opening->stream, tid);
+    return open_on_every_cpu(opening, tid, 0);
+}
+
 static void list_target_threads(const struct capture_target *target, pid_vec *tids)
 {
     for (size_t i = 0; i < target->pid_count; i++)
@@ -75,12 +99,12 @@ static void list_target_threads(const struct capture_target *target, pid_vec *ti
 static int open_on_threads(struct opening *opening, const struct capture_target *target)
 {
     if (target->kind == TARGET_COMMAND)
-        return open_on_every_cpu(opening, target->pids[0], 0);
+        return open_on_thread(opening, target->pids[0]);
     CLEANUP(vec_deinit) pid_vec before = {0};
     CLEANUP(vec_deinit) pid_vec after = {0};
     list_target_threads(target, &before);
     VEC_EACH (tid, &before) {
-        int failure = open_on_every_cpu(opening, *tid, 0);
+        int failure = open_on_thread(opening, *tid);
         if (failure && failure != ESRCH)
             return failure;
     }
@@ -159,6 +183,9 @@ void perf_stream_deinit(struct perf_stream *stream)
         perf_ring_unmap(ring);
     VEC_EACH (descriptor, &stream->descriptors)
         close(descriptor->fd);
+    VEC_EACH (fd, &stream->anchors)
+        close(*fd);
+    vec_deinit(&stream->anchors);
     vec_deinit(&stream->rings);
     vec_deinit(&stream->descriptors);
     close_p(&stream->poll_fd);

@@ -18,10 +18,12 @@ struct perf_stream_options {
     size_t attr_count;
     size_t ring_size;     // halved until it fits the budget of locked memory,
     size_t min_ring_size; // but not below this
+    bool may_change_period;
 };
 
 struct perf_stream {
     VEC(struct perf_descriptor) descriptors;
+    VEC(int) anchors;
     VEC(struct perf_ring) rings;
     int poll_fd;       // readable when a ring reaches the wake-up mark of its events
     bool follows_cpus; // the events are tied to CPUs, not to threads

@@ -14,7 +14,8 @@
 #define WORK old_thread_work
 #endif
 
-#define SECONDS 0.2
+// A little different on each line, lest the compiler merge the functions.
+#define SECONDS (0.2 + __LINE__ * 1e-9)
 
 NOINLINE static void WORK(void)
 {
