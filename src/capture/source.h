@@ -112,7 +112,7 @@ struct source {
     int poll_fd;         // readable when there is work, or -1; fixed once attached
     uint64_t wake_ns;    // if not 0, when `drain` is next due; `drain` and `set_enabled` may set it
     uint64_t held_ns;    // if not 0, `drain` could not reach all that happened after this time
-    uint32_t tick_hz;    // if not 0, samples fall on the kernel's tick, and can come no faster
+    uint32_t tick_hz;    // if not 0, the kernel allows no higher rate
     bool user_only;      // time in the kernel is not sampled
     bool filters_cgroup; // it samples a TARGET_CGROUP alone; otherwise the session filters
 };

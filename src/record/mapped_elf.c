@@ -15,6 +15,7 @@ enum attempt {
     ATTEMPT_DENIED,
     ATTEMPT_OTHER_FILE,
     ATTEMPT_NOT_ELF,
+    ATTEMPT_EXHAUSTED,
     ATTEMPT_FOUND,
 };
 
@@ -26,11 +27,19 @@ struct build_id_text mapping_build_id(const struct raw_mapping *mapping)
     return id;
 }
 
+static bool is_exhaustion(const struct error *err)
+{
+    int code = err ? err->system_errno : 0;
+    return code == EMFILE || code == ENFILE || code == ENOMEM;
+}
+
 static enum attempt try_path(const char *candidate, const struct raw_mapping *mapping,
                              const char *path, struct elf_file **out)
 {
     CLEANUP(close_p) int fd = -1;
     CLEANUP(error_destroy_p) struct error *err = file_open_regular(candidate, &fd);
+    if (is_exhaustion(err))
+        return ATTEMPT_EXHAUSTED;
     if (err)
         return err->system_errno == EACCES ? ATTEMPT_DENIED : ATTEMPT_MISSING;
     // Devices are not compared: overlayfs and btrfs report another one to stat().
@@ -39,6 +48,8 @@ static enum attempt try_path(const char *candidate, const struct raw_mapping *ma
         return ATTEMPT_OTHER_FILE;
     CLEANUP(elf_file_destroy_p) struct elf_file *elf = NULL;
     err = elf_file_from_fd(fd, path, &elf);
+    if (is_exhaustion(err))
+        return ATTEMPT_EXHAUSTED;
     if (err)
         return mapping->build_id_size ? ATTEMPT_OTHER_FILE : ATTEMPT_NOT_ELF;
     if (mapping->build_id_size &&
@@ -56,6 +67,7 @@ struct error *mapped_elf_open(const struct raw_mapping *mapping, const char *pat
         [ATTEMPT_DENIED] = "permission to read it was denied",
         [ATTEMPT_OTHER_FILE] = "another file has replaced it",
         [ATTEMPT_NOT_ELF] = "it is not an ELF file",
+        [ATTEMPT_EXHAUSTED] = "Sonde reached its limit on open files or memory (see ulimit)",
     };
     bool can_verify = mapping->inode || mapping->build_id_size;
     char *candidates[] = {

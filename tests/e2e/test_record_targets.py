@@ -219,7 +219,9 @@ def test_a_cgroup_is_recorded_without_its_neighbours(sonde, program, engine, mou
         kill -INT $recorder; wait $recorder; status=$?
         until rmdir {group}/below {group} || [ ! -e {group} ]; do sleep 0.02; done
         exit $status"""
-    result = sonde.execute(*OWN_PIDS, "unshare", "--cgroup", "sh", "-c", script, status=None)
+    # The v2 hierarchy is the machine's, so it is entered at this process's own place in it.
+    own_root = ("--cgroup",) if "cgroup2" in mount else ()
+    result = sonde.execute(*OWN_PIDS, *own_root, "sh", "-c", script, status=None)
     if result.returncode == 77:
         pytest.skip(f"this machine allows no such hierarchy: {result.stderr}")
     assert result.returncode == 0, result.stderr

@@ -6,6 +6,7 @@ fuzz_targets = [
   'usdt',
   'reports',
   'short_name',
+  'perf_record',
   'sonde_record',
 ]
 

@@ -53,7 +53,8 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned l
         for_cpu.config |= hybrid_pmu_of(cpu) << PMU_TYPE_SHIFT;
     int fd;
     do
-        fd = (int)syscall(SYS_perf_event_open, &for_cpu, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+        fd =
+            (int)syscall(SYS_perf_event_open, &for_cpu, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
     while (fd < 0 && errno == EMFILE && raise_open_file_limit());
     return fd;
 }
