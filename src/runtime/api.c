@@ -6,28 +6,33 @@
 
 #include <string.h>
 
-EXPORT int sonde_is_attached(void)
+static bool is_attached(void)
 {
     runtime_start();
     writer_answer_doorbell();
     return writer_is_connected();
 }
 
+EXPORT int sonde_is_attached(void)
+{
+    return is_attached();
+}
+
 EXPORT void sonde_start(void)
 {
-    if (sonde_is_attached())
+    if (is_attached())
         writer_send_mark(CHANNEL_REGION_START);
 }
 
 EXPORT void sonde_stop(void)
 {
-    if (sonde_is_attached())
+    if (is_attached())
         writer_send_mark(CHANNEL_REGION_STOP);
 }
 
 EXPORT void sonde_set_label(const char *key, const char *value)
 {
-    if (!sonde_is_attached() || !key || !*key)
+    if (!is_attached() || !key || !*key)
         return;
     if (!value)
         value = "";

@@ -14,6 +14,7 @@ runtime_sources = files(
   'heap/sampled_set.c',
   'heap/sampler.c',
   'stack/loader.c',
+  'stack/memo.c',
   'stack/modules.c',
   'stack/own_memory.c',
   'stack/trace.c',

@@ -10,11 +10,14 @@
 
 enum {
     YIELDS_BEFORE_SLEEP = 16,
-    LOCK_SLEEP_NS = 50000
+    LOCK_SLEEP_NS = 50000,
+    RECENT_CYCLES = 4096,
 };
 
 static PER_THREAD uint32_t thread_id;
 static PER_THREAD uint64_t random_state;
+static PER_THREAD uint64_t last_time_ns;
+static PER_THREAD uint64_t refreshed_cycles;
 
 void *system_map(size_t size)
 {
@@ -49,7 +52,17 @@ uint64_t system_time_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    last_time_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return last_time_ns;
+}
+
+uint64_t system_recent_time_ns(void)
+{
+    uint64_t cycles = system_cycles();
+    if (cycles - refreshed_cycles < RECENT_CYCLES)
+        return last_time_ns;
+    refreshed_cycles = cycles;
+    return system_time_ns();
 }
 
 void system_yield(void)

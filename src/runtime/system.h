@@ -39,6 +39,13 @@ bool system_can_read(uint64_t address);
 
 uint32_t system_thread_id(void);
 uint64_t system_time_ns(void);
+
+/** The thread's last system_time_ns() if that is at most a few microseconds old. Much cheaper. */
+uint64_t system_recent_time_ns(void);
+
+/** A count that rises by about one in each cycle of the processor. */
+uint64_t system_cycles(void);
+
 void system_yield(void);
 
 /** Uniform bits, from a generator of the calling thread's own. */

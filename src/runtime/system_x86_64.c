@@ -11,3 +11,8 @@ long system_call6(long number, long a, long b, long c, long d, long e, long f)
                      : "rcx", "r11", "memory");
     return number;
 }
+
+uint64_t system_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}

@@ -154,7 +154,7 @@ void *writer_reserve(size_t size, enum channel_loss loss)
         return NULL;
     }
     record->tid = system_thread_id();
-    record->time_ns = system_time_ns();
+    record->time_ns = loss == CHANNEL_LOST_HEAP_EVENTS ? system_recent_time_ns() : system_time_ns();
     return record;
 }
 

@@ -11,22 +11,6 @@ struct walk {
     struct unwind_module module; /* of the last frame: most calls stay within a module */
 };
 
-static struct unwind_rule find_rule(struct unwind_cache *cache, const struct unwind_table *table,
-                                    uint64_t address)
-{
-    if (!cache)
-        return unwind_table_rule(table, address);
-    uint64_t key = unwind_rule_key(table->id, address);
-    struct unwind_cache_slot *slot = &cache->slots[unwind_key_slot(key, UNWIND_CACHE_BITS)];
-    union unwind_rule_bits found = {.bits = __atomic_load_n(&slot->rule, __ATOMIC_RELAXED)};
-    if ((__atomic_load_n(&slot->check, __ATOMIC_RELAXED) ^ found.bits) != key) {
-        found.rule = unwind_table_rule(table, address);
-        __atomic_store_n(&slot->rule, found.bits, __ATOMIC_RELAXED);
-        __atomic_store_n(&slot->check, key ^ found.bits, __ATOMIC_RELAXED);
-    }
-    return found.rule;
-}
-
 /* Lists the frame at `address` and finds its module. */
 static inline enum unwind_stop enter_frame(struct walk *walk, uint64_t address)
 {
@@ -57,7 +41,7 @@ static enum unwind_stop walk_compact(struct walk *walk, const struct unwind_regs
         if (!walk->module.table)
             return UNWIND_CONTINUE;
         uint64_t address = unwind_frame_address(&frame) - walk->module.bias;
-        struct unwind_rule rule = find_rule(walk->space->cache, walk->module.table, address);
+        struct unwind_rule rule = unwind_cached_rule(walk->space->cache, walk->module.table, address);
         if (rule.kind == UNWIND_RULE_UNCOVERED || rule.kind == UNWIND_RULE_COMPLEX)
             return UNWIND_CONTINUE;
         if (rule.kind == UNWIND_RULE_SIGNAL)

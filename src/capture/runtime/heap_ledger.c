@@ -67,6 +67,7 @@ struct heap_ledger {
     u32_vec changed_sites;
     struct hash_index block_index;
     VEC(struct block) blocks;
+    u32_vec unused_blocks;
 
     uint64_t live_bytes;
     uint64_t peak_bytes;
@@ -114,6 +115,7 @@ static void forget_image(struct heap_ledger *ledger)
     map_deinit(&ledger->site_by_hash);
     hash_index_deinit(&ledger->block_index);
     vec_deinit(&ledger->blocks);
+    vec_deinit(&ledger->unused_blocks);
 }
 
 void heap_ledger_destroy(struct heap_ledger *ledger)
@@ -219,16 +221,22 @@ static struct block *find_block(const struct heap_ledger *ledger, uint64_t addre
     return NULL;
 }
 
-static void remove_block(struct heap_ledger *ledger, struct block *block)
+static void add_block(struct heap_ledger *ledger, struct block block)
+{
+    if (!ledger->unused_blocks.count) {
+        VEC_PUSH(&ledger->unused_blocks, (uint32_t)ledger->blocks.count);
+        VEC_PUSH(&ledger->blocks, block);
+    }
+    uint32_t at = ledger->unused_blocks.items[--ledger->unused_blocks.count];
+    ledger->blocks.items[at] = block;
+    hash_index_add(&ledger->block_index, hash_address(block.address), at);
+}
+
+static void remove_block(struct heap_ledger *ledger, const struct block *block)
 {
     uint32_t at = (uint32_t)(block - ledger->blocks.items);
-    uint32_t last = (uint32_t)--ledger->blocks.count;
     hash_index_remove(&ledger->block_index, hash_address(block->address), at);
-    if (at == last)
-        return;
-    *block = ledger->blocks.items[last];
-    hash_index_remove(&ledger->block_index, hash_address(block->address), last);
-    hash_index_add(&ledger->block_index, hash_address(block->address), at);
+    VEC_PUSH(&ledger->unused_blocks, at);
 }
 
 void heap_ledger_free(struct heap_ledger *ledger, uint64_t address, uint64_t time_ns,
@@ -261,7 +269,7 @@ bool heap_ledger_allocate(struct heap_ledger *ledger, const struct heap_allocati
     // A block that is still at this address was given back in a way that no hook saw.
     heap_ledger_free(ledger, allocation->address, allocation->time_ns, sink);
     struct site *site = find_site(ledger, allocation, sink);
-    if (!site || ledger->blocks.count == MAX_BLOCKS || allocation->size > MAX_BLOCK_BYTES)
+    if (!site || ledger->block_index.count == MAX_BLOCKS || allocation->size > MAX_BLOCK_BYTES)
         return false;
 
     double blocks = blocks_per_sample(ledger, allocation->size);
@@ -272,9 +280,7 @@ bool heap_ledger_allocate(struct heap_ledger *ledger, const struct heap_allocati
         add(&site->allocated, bytes);
         site->allocations += blocks;
     }
-    hash_index_add(&ledger->block_index, hash_address(allocation->address),
-                   (uint32_t)ledger->blocks.count);
-    VEC_PUSH(&ledger->blocks,
+    add_block(ledger,
              (struct block){allocation->address, bytes, allocation->time_ns,
                             (uint32_t)(site - ledger->sites.items), allocation->is_counted});
     set_live_bytes(ledger, ledger->live_bytes + bytes, allocation->time_ns, sink);

@@ -19,6 +19,7 @@
 // Writers make no system call, so the rings are polled: more often the faster they fill.
 #define SHORTEST_POLL_NS NS_PER_MS
 #define LONGEST_POLL_NS (32 * NS_PER_MS)
+#define LONGEST_EXACT_POLL_NS (4 * NS_PER_MS) // a burst of allocations fills a ring in twice that
 #define LONGEST_HOLD_NS (2 * NS_PER_SECOND)
 #define ROLL_CALL_INTERVAL_NS (50 * NS_PER_MS)
 
@@ -142,8 +143,11 @@ static void drain(struct source *source, const struct event_sink *sink)
         remove_ended_peers(runtime, sink);
         runtime->roll_call_ns = now_ns + ROLL_CALL_INTERVAL_NS;
     }
+    const struct image_context *context = &runtime->context;
+    bool is_exact = (context->features & CHANNEL_FEATURE_HEAP) && !context->heap_interval_bytes;
+    uint64_t longest_ns = is_exact ? LONGEST_EXACT_POLL_NS : LONGEST_POLL_NS;
     runtime->poll_ns = most_words >= BUSY_RING_WORDS ? SHORTEST_POLL_NS
-                                                     : MIN(2 * runtime->poll_ns, LONGEST_POLL_NS);
+                                                     : MIN(2 * runtime->poll_ns, longest_ns);
     source->held_ns = earliest_hold_ns(runtime, now_ns);
     bool has_work = runtime->peers.count || runtime->listener.waiting.count;
     source->wake_ns = has_work ? now_ns + runtime->poll_ns : 0;

@@ -14,9 +14,9 @@ static bool begin(size_t size)
     return !heap_skips(size) && heap_begin(size);
 }
 
-static void *end(bool has_begun, void *block, size_t size)
+__attribute__((always_inline)) static inline void *end(bool has_begun, void *block, size_t size)
 {
-    return has_begun ? heap_end(block, size) : block;
+    return has_begun ? heap_end(block, size, __builtin_return_address(0)) : block;
 }
 
 RARE void *recorded_malloc(size_t size)

@@ -1,6 +1,8 @@
 #include "runtime/heap/sampler.h"
 
 #include "runtime/heap/allocator.h"
+#include "runtime/stack/memo.h"
+#include "runtime/stack/registers_x86_64.h"
 #include "runtime/stack/trace.h"
 #include "runtime/startup.h"
 #include "runtime/writer.h"
@@ -49,6 +51,7 @@ void heap_after_fork(void)
         return;
     // The child answers only for what it allocates itself, and draws its own sampling points.
     sampled_set_after_fork();
+    memo_after_fork();
     heap_countdown = 0;
     has_countdown = false;
 }
@@ -107,32 +110,54 @@ bool heap_begin(size_t size)
     return true;
 }
 
-static void send_allocation(uint64_t address, size_t size, const struct trace *trace)
+/** `trace` is NULL if the recorder has the stack already. */
+static bool send_allocation(void *block, size_t size, uint64_t key, const struct trace *trace)
 {
-    uint64_t hash = hash_mix(trace_hash(trace), writer_identity());
-    uint64_t key = hash << 1 | (trace->stop == UNWIND_REACHED_ROOT ? CHANNEL_STACK_WHOLE : 0);
-    _Atomic uint64_t *sent = &sent_stacks[hash % SENT_STACK_SLOTS];
-    size_t frames_size = *sent == key ? 0 : trace->depth * sizeof(*trace->frames);
-
+    size_t frames_size = trace ? trace->depth * sizeof(*trace->frames) : 0;
     struct channel_allocation *record =
         writer_reserve(sizeof(*record) + frames_size, CHANNEL_LOST_HEAP_EVENTS);
     if (!record)
-        return;
-    record->address = address;
+        return false;
+    record->address = (uint64_t)block;
     record->size = size;
     record->stack_key = key;
-    if (frames_size) {
+    if (trace)
         memcpy(record->frames, trace->frames, frames_size);
-        *sent = key;
-    }
     channel_commit(&record->record, CHANNEL_ALLOCATION);
+    return true;
 }
 
-void *heap_end(void *block, size_t size)
+static void walk_and_send(void *block, size_t size, const struct memo_origin *origin,
+                          struct trace *trace)
 {
-    struct trace trace;
-    if (block && sampled_set_add(block) && trace_caller(&trace)) {
-        send_allocation((uint64_t)block, size, &trace);
+    if (!trace_callers(origin->regs, trace)) {
+        writer_count_loss(CHANNEL_LOST_HEAP_EVENTS);
+        return;
+    }
+    uint64_t hash = hash_mix(trace_hash(trace), writer_identity());
+    uint64_t key = hash << 1 | (trace->stop == UNWIND_REACHED_ROOT ? CHANNEL_STACK_WHOLE : 0);
+    _Atomic uint64_t *sent = &sent_stacks[hash % SENT_STACK_SLOTS];
+    if (*sent == key) {
+        send_allocation(block, size, key, NULL);
+        memo_remember(origin, key);
+    } else if (send_allocation(block, size, key, trace)) {
+        *sent = key;
+    }
+}
+
+void *heap_end(void *block, size_t size, const void *call_site)
+{
+    if (block && sampled_set_add(block)) {
+        struct trace trace;
+        struct unwind_regs regs;
+        trace_claim(&trace);
+        registers_take(&regs);
+        const struct memo_origin origin = {trace.buffer, &regs, (uint64_t)call_site};
+        uint64_t key = memo_recall(&origin);
+        if (key)
+            send_allocation(block, size, key, NULL);
+        else
+            walk_and_send(block, size, &origin, &trace);
         trace_release(&trace);
     } else if (block) {
         writer_count_loss(CHANNEL_LOST_HEAP_EVENTS);

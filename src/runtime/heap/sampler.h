@@ -7,7 +7,7 @@
  *
  *     if (heap_skips(size) || !heap_begin(size))
  *         return allocate(size);
- *     return heap_end(allocate(size), size);
+ *     return heap_end(allocate(size), size, __builtin_return_address(0));
  */
 #pragma once
 
@@ -37,7 +37,7 @@ static inline bool heap_skips(size_t size)
 bool heap_begin(size_t size);
 
 /** Records `block`, unless it is NULL, and returns it. */
-void *heap_end(void *block, size_t size);
+void *heap_end(void *block, size_t size, const void *call_site);
 
 /** Starts to record the end of `block`, before it is given back. NULL if it was not recorded. */
 struct channel_free *heap_begin_free(void *block);

@@ -188,6 +188,12 @@ const struct module *modules_find(uint64_t address)
     return noted && noted->identity == identify(&object, code) ? noted : note(&object, code);
 }
 
+struct unwind_cache *modules_rule_cache(void)
+{
+    static struct unwind_cache cache;
+    return &cache;
+}
+
 void modules_visit(void (*visit)(void *context, const struct module *module), void *context)
 {
     for (size_t slot = 0; slot < slots_in_use(); slot++) {

@@ -21,6 +21,9 @@ struct module {
 /** The module that holds `address` now, or NULL. */
 const struct module *modules_find(uint64_t address);
 
+/** For the tables of all modules. */
+struct unwind_cache *modules_rule_cache(void);
+
 /** Visits every module noted so far, unloaded ones too. */
 void modules_visit(void (*visit)(void *context, const struct module *module), void *context);
 

@@ -66,9 +66,14 @@ static bool read_elsewhere(void *context, uint64_t address, uint64_t *word)
     return true;
 }
 
+uint64_t own_memory_stack_top(uint64_t stack_pointer)
+{
+    return stack_pointer >= known.low && stack_pointer < known.high ? known.high : 0;
+}
+
 void own_memory_init(struct own_memory *own, uint64_t stack_pointer)
 {
-    if (!LIKELY(stack_pointer >= known.low && stack_pointer < known.high))
+    if (!own_memory_stack_top(stack_pointer))
         extend_known_stack(stack_pointer);
     *own = (struct own_memory){.memory = {.read = read_elsewhere, .context = own}};
     if (known.high)

@@ -11,5 +11,8 @@ struct own_memory {
     uint64_t checked_page; // the last readable one outside the thread's stack
 };
 
+/** The end of the calling thread's own stack, if `stack_pointer` is known to lie in it; else 0. */
+uint64_t own_memory_stack_top(uint64_t stack_pointer);
+
 /** Prepares for one walk that starts at `stack_pointer`. `own` must not move afterwards. */
 void own_memory_init(struct own_memory *own, uint64_t stack_pointer);

@@ -3,12 +3,10 @@
 #include "runtime/stack/loader.h"
 #include "runtime/stack/modules.h"
 #include "runtime/stack/own_memory.h"
-#include "runtime/stack/registers_x86_64.h"
 #include "runtime/system.h"
 #include "unwind/walk.h"
 
 enum {
-    BUFFER_COUNT = 256,
     BUFFER_BYTES = CHANNEL_MAX_FRAMES * sizeof(uint64_t),
 };
 
@@ -19,15 +17,14 @@ extern const char __etext[] __attribute__((visibility("hidden")));
 static struct {
     _Alignas(CHANNEL_CACHE_LINE) atomic_bool taken;
     uint64_t *frames; // mapped on first use
-} buffers[BUFFER_COUNT];
+} buffers[TRACE_BUFFER_COUNT];
 
 static PER_THREAD size_t last_buffer;
-static struct unwind_cache rule_cache;
 
 static bool claim_buffer(struct trace *trace)
 {
-    for (size_t i = 0; i < BUFFER_COUNT; i++) {
-        size_t buffer = (last_buffer + i) % BUFFER_COUNT;
+    for (size_t i = 0; i < TRACE_BUFFER_COUNT; i++) {
+        size_t buffer = (last_buffer + i) % TRACE_BUFFER_COUNT;
         if (!atomic_exchange_explicit(&buffers[buffer].taken, true, memory_order_acquire)) {
             last_buffer = trace->buffer = buffer;
             return true;
@@ -82,22 +79,19 @@ static void drop_own_frames(struct trace *trace, size_t kept)
     trace->depth = kept ? kept : 1;
 }
 
-/** Fills the claimed buffer, or releases it. */
 static bool walk(const struct unwind_regs *regs, struct trace *trace)
 {
     uint64_t **frames = &buffers[trace->buffer].frames;
     if (!*frames)
         *frames = system_map(BUFFER_BYTES);
-    if (!*frames) {
-        trace_release(trace);
+    if (!*frames)
         return false;
-    }
     trace->frames = *frames;
     trace->modules_hash = 0;
 
     struct own_memory stack;
     own_memory_init(&stack, regs->value[UNWIND_REG_SP]);
-    struct unwind_space space = {.find_module = find_code, .context = trace, .cache = &rule_cache};
+    struct unwind_space space = {.find_module = find_code, .context = trace, .cache = modules_rule_cache()};
     struct unwind_result result =
         unwind_walk(&space, &stack.memory, regs, trace->frames, CHANNEL_MAX_FRAMES);
     trace->depth = result.depth;
@@ -109,19 +103,25 @@ bool trace_interrupted(const ucontext_t *context, struct trace *trace)
 {
     struct unwind_regs regs;
     unwind_regs_from_gregs(&regs, context->uc_mcontext.gregs);
-    if (!claim_buffer(trace) || !walk(&regs, trace))
+    if (!claim_buffer(trace))
         return false;
+    if (!walk(&regs, trace)) {
+        trace_release(trace);
+        return false;
+    }
     drop_own_frames(trace, 1); // time spent in a hook is not the program's
     return true;
 }
 
-bool trace_caller(struct trace *trace)
+void trace_claim(struct trace *trace)
 {
     while (!claim_buffer(trace))
         system_yield();
-    struct unwind_regs regs;
-    registers_take(&regs);
-    if (!walk(&regs, trace))
+}
+
+bool trace_callers(const struct unwind_regs *regs, struct trace *trace)
+{
+    if (!walk(regs, trace))
         return false;
     drop_own_frames(trace, 0);
     return true;
@@ -137,7 +137,7 @@ uint64_t trace_hash(const struct trace *trace)
 
 void trace_after_fork(void)
 {
-    for (size_t i = 0; i < BUFFER_COUNT; i++) {
+    for (size_t i = 0; i < TRACE_BUFFER_COUNT; i++) {
         if (buffers[i].taken)
             buffers[i].taken = false;
     }

@@ -4,12 +4,17 @@
  */
 #pragma once
 
+#include "unwind/regs_x86_64.h"
 #include "unwind/rule.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
+
+enum {
+    TRACE_BUFFER_COUNT = 256
+};
 
 struct trace {
     uint64_t *frames; // lookup addresses, leaf first, without the library's own as callers
@@ -22,10 +27,13 @@ struct trace {
 /** The stack that a signal interrupted. False if all buffers are taken. */
 bool trace_interrupted(const ucontext_t *context, struct trace *trace);
 
-/** The stack of whoever called into the library. Waits for a buffer; false without memory. */
-bool trace_caller(struct trace *trace);
+/** Waits for a buffer. Not for signal handlers. */
+void trace_claim(struct trace *trace);
 
-/** Gives back the buffer of a trace that succeeded. */
+/** Fills a claimed trace with whoever called into the library. False without memory. */
+bool trace_callers(const struct unwind_regs *regs, struct trace *trace);
+
+/** Gives back the buffer, after trace_claim() or a trace_interrupted() that succeeded. */
 void trace_release(const struct trace *trace);
 
 uint64_t trace_hash(const struct trace *trace);
