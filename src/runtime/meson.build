@@ -17,6 +17,7 @@ runtime_sources = files(
   'stack/memo.c',
   'stack/modules.c',
   'stack/own_memory.c',
+  'stack/switch_x86_64.S',
   'stack/trace.c',
   'startup.c',
   'system.c',

@@ -28,6 +28,7 @@ static void start_features(void)
 {
     allocator_resolve();
     timer_signal_prime_hooks();
+    profiler_hide_variable();
     // The recorder takes the first module for the program's.
     if (writer_start())
         modules_find(getauxval(AT_ENTRY));

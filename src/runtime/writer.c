@@ -11,6 +11,7 @@
 enum {
     WAIT_STEP_NS = 200000,
     STEPS_BETWEEN_CHECKS = 500, // of whether the recorder lives: every 0.1 s
+    LOSSES_BETWEEN_CHECKS = 1024,
     STEPS_BEFORE_GIVING_UP = 50000,
 };
 
@@ -116,6 +117,13 @@ uint64_t writer_identity(void)
     return connection->identity;
 }
 
+/** A recorder that is killed has no chance to close the channel. */
+static void close_if_abandoned(struct channel *channel)
+{
+    if (connect_is_refused(settings[CHANNEL_SETTING_ADDRESS]))
+        channel->closed = true;
+}
+
 /** A recorder that is stopped holds the program up once, for ten seconds or so. */
 static struct channel_record *wait_for_room(struct channel *channel, size_t size)
 {
@@ -127,9 +135,8 @@ static struct channel_record *wait_for_room(struct channel *channel, size_t size
         struct channel_record *record = channel_reserve(channel, size);
         if (record)
             return record;
-        if (step % STEPS_BETWEEN_CHECKS == 0 &&
-            connect_is_refused(settings[CHANNEL_SETTING_ADDRESS]))
-            channel->closed = true;
+        if (step % STEPS_BETWEEN_CHECKS == 0)
+            close_if_abandoned(channel);
         if (channel->tail != tail) {
             tail = channel->tail;
             step = 0;
@@ -150,7 +157,8 @@ void *writer_reserve(size_t size, enum channel_loss loss)
     if (!record && loss != CHANNEL_LOST_SAMPLES)
         record = wait_for_room(channel, size);
     if (!record) {
-        channel->lost[loss]++;
+        if (channel->lost[loss]++ % LOSSES_BETWEEN_CHECKS == 0)
+            close_if_abandoned(channel);
         return NULL;
     }
     record->tid = system_thread_id();

@@ -27,8 +27,8 @@ struct unwind_cache {
 };
 
 /** unwind_table_rule(), through `cache` unless that is NULL. */
-static inline struct unwind_rule unwind_cached_rule(struct unwind_cache *cache, const struct unwind_table *table,
-                                    uint64_t address)
+static inline struct unwind_rule
+unwind_cached_rule(struct unwind_cache *cache, const struct unwind_table *table, uint64_t address)
 {
     if (!cache)
         return unwind_table_rule(table, address);

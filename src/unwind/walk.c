@@ -41,7 +41,8 @@ static enum unwind_stop walk_compact(struct walk *walk, const struct unwind_regs
         if (!walk->module.table)
             return UNWIND_CONTINUE;
         uint64_t address = unwind_frame_address(&frame) - walk->module.bias;
-        struct unwind_rule rule = unwind_cached_rule(walk->space->cache, walk->module.table, address);
+        struct unwind_rule rule =
+            unwind_cached_rule(walk->space->cache, walk->module.table, address);
         if (rule.kind == UNWIND_RULE_UNCOVERED || rule.kind == UNWIND_RULE_COMPLEX)
             return UNWIND_CONTINUE;
         if (rule.kind == UNWIND_RULE_SIGNAL)

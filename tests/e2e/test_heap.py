@@ -3,6 +3,7 @@
 import math
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -85,6 +86,22 @@ def test_blocks_freed_by_other_threads_are_followed(sonde, shapes):
     assert totals(sonde, profile, "allocations")["exchange_blocks"] == 400_000
     assert totals(sonde, profile, "leaked")["exchange_blocks"] == 24
     assert totals(sonde, profile, "churn")["exchange_blocks"] > 24 * 400_000 * 0.9
+
+
+def test_stacks_that_look_alike_are_told_apart(sonde, shapes):
+    allocated = totals(sonde, sonde.record([shapes, "alike"], "--heap=all"), "allocated")
+    expected = {"left_twin": 20_000, "right_twin": 40_000, "deeper": 2_000_000}
+    assert only(expected, allocated) == expected
+    assert allocated["pad_stack"] == 2_002_000
+
+
+def test_the_program_runs_on_when_the_recorder_is_killed(sonde, shapes):
+    command = ("record", "--heap=all", "--", shapes, "orphan")
+    recorder = sonde.start(*command, stdin=subprocess.PIPE)
+    assert recorder.stdout.readline() == "started\n"
+    recorder.kill()
+    recorder.wait()
+    assert recorder.communicate("go\n", timeout=240)[0] == "finished\n"
 
 
 def test_sampling_has_no_bias_by_size_or_rhythm(sonde, shapes):

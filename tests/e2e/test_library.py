@@ -116,7 +116,9 @@ def assert_equal_halves(sonde, profile):
 
 def test_cpuprofile_profiles_every_thread_into_a_file_for_pprof(sonde, stage, gperftools_user):
     settings = {"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": 50}
-    sonde.execute(gperftools_user, "threads", env={"LD_PRELOAD": stage / "libsonde.so", **settings})
+    settings["LD_PRELOAD"] = stage / "libsonde.so"
+    assert sonde.execute(gperftools_user, "threads", env=settings).stderr == ""
+    assert [path.name for path in sonde.folder.iterdir()] == ["cpu.prof"]
     report = assert_equal_halves(sonde, "cpu.prof")
     assert report["total"] == report["samples"] * 20_000_000
     need_tools("google-pprof")

@@ -42,6 +42,10 @@ def test_the_programs_own_signals_and_timers_work_and_hide_nothing(sonde, subjec
     assert spent["with_own_timers"] > 0
 
 
+def test_a_small_alternate_signal_stack_is_enough(sonde, subjects):
+    assert seconds(sonde, sonde.record([subjects, "altstack"], *TIMER))["in_user_code"] > 0
+
+
 def test_no_wait_is_interrupted(sonde, subjects):
     assert sonde.run("record", *TIMER, "--", subjects, "waits").stdout == "0\n"
 

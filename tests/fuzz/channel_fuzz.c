@@ -23,8 +23,8 @@ static void add_event(void *recorder, const struct raw_event *event)
 
 static struct channel *fill_channel(const uint8_t *data, size_t size)
 {
-    struct channel *channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct channel *channel =
+        mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (channel == MAP_FAILED)
         abort();
     memcpy(channel->ring, data, MIN(size, sizeof(channel->ring)));

@@ -1,5 +1,6 @@
 # NAME stands for NAME_fuzz.c, whose first inputs are in seeds/NAME/.
 fuzz_targets = [
+  'channel',
   'cfi',
   'cfi_expression',
   'go_unwind',

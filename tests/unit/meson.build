@@ -5,6 +5,7 @@ unit_tests = [
   'analysis/statistics',
   'base/containers',
   'base/text',
+  'channel/ring',
   'profile/merge_filter',
   'profile/sonde_file',
   'report/fit',

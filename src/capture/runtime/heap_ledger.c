@@ -281,8 +281,8 @@ bool heap_ledger_allocate(struct heap_ledger *ledger, const struct heap_allocati
         site->allocations += blocks;
     }
     add_block(ledger,
-             (struct block){allocation->address, bytes, allocation->time_ns,
-                            (uint32_t)(site - ledger->sites.items), allocation->is_counted});
+              (struct block){allocation->address, bytes, allocation->time_ns,
+                             (uint32_t)(site - ledger->sites.items), allocation->is_counted});
     set_live_bytes(ledger, ledger->live_bytes + bytes, allocation->time_ns, sink);
     return true;
 }

@@ -146,8 +146,8 @@ static void drain(struct source *source, const struct event_sink *sink)
     const struct image_context *context = &runtime->context;
     bool is_exact = (context->features & CHANNEL_FEATURE_HEAP) && !context->heap_interval_bytes;
     uint64_t longest_ns = is_exact ? LONGEST_EXACT_POLL_NS : LONGEST_POLL_NS;
-    runtime->poll_ns = most_words >= BUSY_RING_WORDS ? SHORTEST_POLL_NS
-                                                     : MIN(2 * runtime->poll_ns, longest_ns);
+    runtime->poll_ns =
+        most_words >= BUSY_RING_WORDS ? SHORTEST_POLL_NS : MIN(2 * runtime->poll_ns, longest_ns);
     source->held_ns = earliest_hold_ns(runtime, now_ns);
     bool has_work = runtime->peers.count || runtime->listener.waiting.count;
     source->wake_ns = has_work ? now_ns + runtime->poll_ns : 0;

@@ -2,6 +2,7 @@
 
 #include "runtime/gperftools/run.h"
 #include "runtime/next.h"
+#include "runtime/stack/loader.h"
 #include "runtime/startup.h"
 #include "runtime/text.h"
 #include "runtime/timer/sampler.h"
@@ -10,6 +11,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /** The process that writes to CPUPROFILE itself. Its descendants add "_PID" to the name. */
@@ -21,6 +23,10 @@ enum {
 
 static char base_path[PATH_MAX];
 static unsigned toggled_runs;
+static struct {
+    char *entry;
+    char *placeholder;
+} hidden;
 
 /** 0 if the variable is unset, or not a number. */
 static uint64_t number_variable(const char *name)
@@ -134,8 +140,30 @@ static bool claim_name(void)
     return true;
 }
 
+void profiler_hide_variable(void)
+{
+    static char placeholder[] = "SONDE_HIDDEN=";
+    if (!system_variable("CPUPROFILE") || !loader_has_library("profiler.so"))
+        return;
+    for (char **entry = environ; *entry && !hidden.entry; entry++) {
+        if (strncmp(*entry, "CPUPROFILE=", strlen("CPUPROFILE=")) == 0) {
+            hidden.entry = *entry;
+            hidden.placeholder = *entry = placeholder;
+        }
+    }
+}
+
+static void reveal_variable(void)
+{
+    for (char **entry = environ; hidden.entry && entry && *entry; entry++) {
+        if (*entry == hidden.placeholder)
+            *entry = hidden.entry;
+    }
+}
+
 void profiler_start_from_environment(void)
 {
+    reveal_variable();
     const char *name = system_variable("CPUPROFILE");
     if (!name || !*name || !start_timers())
         return;

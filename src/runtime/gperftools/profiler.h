@@ -3,6 +3,12 @@
 
 #include "runtime/system.h"
 
+/**
+ * If the program also links gperftools, whose constructor runs before ours, keeps CPUPROFILE from
+ * it until profiler_start_from_environment(). Both would write the same file otherwise.
+ */
+void profiler_hide_variable(void);
+
 /** Honours CPUPROFILE and CPUPROFILESIGNAL. */
 void profiler_start_from_environment(void);
 

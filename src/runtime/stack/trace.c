@@ -7,8 +7,23 @@
 #include "unwind/walk.h"
 
 enum {
-    BUFFER_BYTES = CHANNEL_MAX_FRAMES * sizeof(uint64_t),
+    HANDLER_STACK_BYTES = 64 << 10,
 };
+
+/** The stack comes first: it grows away from the frames. */
+struct workspace {
+    _Alignas(CHANNEL_CACHE_LINE) char stack[HANDLER_STACK_BYTES];
+    uint64_t frames[CHANNEL_MAX_FRAMES];
+};
+
+struct interruption {
+    const ucontext_t *context;
+    trace_visitor *visit;
+    uint64_t argument;
+    struct trace trace;
+};
+
+void trace_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
 
 // Defined by the linker: the library's first byte, and the end of its code.
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
@@ -16,7 +31,7 @@ extern const char __etext[] __attribute__((visibility("hidden")));
 
 static struct {
     _Alignas(CHANNEL_CACHE_LINE) atomic_bool taken;
-    uint64_t *frames; // mapped on first use
+    struct workspace *workspace; // mapped on first use
 } buffers[TRACE_BUFFER_COUNT];
 
 static PER_THREAD size_t last_buffer;
@@ -42,9 +57,7 @@ void trace_release(const struct trace *trace)
 static bool find_generated_code(uint64_t address, struct unwind_module *code)
 {
     struct loaded_object object;
-    uint64_t above_this_frame = address - (uint64_t)&object;
-    if (above_this_frame < BUFFER_BYTES || loader_find(address, &object) ||
-        !system_can_read(address))
+    if (own_memory_stack_top(address) || loader_find(address, &object) || !system_can_read(address))
         return false;
     uint64_t page = address & -(uint64_t)PAGE_BYTES;
     *code = (struct unwind_module){.start = page, .end = page + PAGE_BYTES};
@@ -79,38 +92,50 @@ static void drop_own_frames(struct trace *trace, size_t kept)
     trace->depth = kept ? kept : 1;
 }
 
-static bool walk(const struct unwind_regs *regs, struct trace *trace)
+/** NULL without memory. */
+static struct workspace *workspace_of(const struct trace *trace)
 {
-    uint64_t **frames = &buffers[trace->buffer].frames;
-    if (!*frames)
-        *frames = system_map(BUFFER_BYTES);
-    if (!*frames)
-        return false;
-    trace->frames = *frames;
+    struct workspace **workspace = &buffers[trace->buffer].workspace;
+    if (!*workspace)
+        *workspace = system_map(sizeof(**workspace));
+    return *workspace;
+}
+
+static void walk(const struct unwind_regs *regs, struct trace *trace)
+{
+    trace->frames = buffers[trace->buffer].workspace->frames;
     trace->modules_hash = 0;
 
     struct own_memory stack;
     own_memory_init(&stack, regs->value[UNWIND_REG_SP]);
-    struct unwind_space space = {.find_module = find_code, .context = trace, .cache = modules_rule_cache()};
+    struct unwind_space space = {
+        .find_module = find_code, .context = trace, .cache = modules_rule_cache()};
     struct unwind_result result =
         unwind_walk(&space, &stack.memory, regs, trace->frames, CHANNEL_MAX_FRAMES);
     trace->depth = result.depth;
     trace->stop = result.stop;
-    return true;
 }
 
-bool trace_interrupted(const ucontext_t *context, struct trace *trace)
+static void walk_and_visit(void *argument)
 {
+    struct interruption *interruption = argument;
     struct unwind_regs regs;
-    unwind_regs_from_gregs(&regs, context->uc_mcontext.gregs);
-    if (!claim_buffer(trace))
+    unwind_regs_from_gregs(&regs, interruption->context->uc_mcontext.gregs);
+    walk(&regs, &interruption->trace);
+    drop_own_frames(&interruption->trace, 1); // time spent in a hook is not the program's
+    interruption->visit(&interruption->trace, interruption->argument);
+}
+
+bool trace_interrupted(const ucontext_t *context, trace_visitor *visit, uint64_t argument)
+{
+    struct interruption interruption = {context, visit, argument};
+    if (!claim_buffer(&interruption.trace))
         return false;
-    if (!walk(&regs, trace)) {
-        trace_release(trace);
-        return false;
-    }
-    drop_own_frames(trace, 1); // time spent in a hook is not the program's
-    return true;
+    struct workspace *workspace = workspace_of(&interruption.trace);
+    if (workspace)
+        trace_call_on_stack(&interruption, walk_and_visit, workspace->stack + HANDLER_STACK_BYTES);
+    trace_release(&interruption.trace);
+    return workspace != NULL;
 }
 
 void trace_claim(struct trace *trace)
@@ -121,8 +146,9 @@ void trace_claim(struct trace *trace)
 
 bool trace_callers(const struct unwind_regs *regs, struct trace *trace)
 {
-    if (!walk(regs, trace))
+    if (!workspace_of(trace))
         return false;
+    walk(regs, trace);
     drop_own_frames(trace, 0);
     return true;
 }

@@ -24,8 +24,13 @@ struct trace {
     size_t buffer;
 };
 
-/** The stack that a signal interrupted. False if all buffers are taken. */
-bool trace_interrupted(const ucontext_t *context, struct trace *trace);
+typedef void trace_visitor(const struct trace *trace, uint64_t argument);
+
+/**
+ * Visits the stack that a signal interrupted. All signals must be blocked: the work is done on a
+ * stack of the library's own, as the program's may have no room. False if all buffers are taken.
+ */
+bool trace_interrupted(const ucontext_t *context, trace_visitor *visit, uint64_t argument);
 
 /** Waits for a buffer. Not for signal handlers. */
 void trace_claim(struct trace *trace);
@@ -33,7 +38,7 @@ void trace_claim(struct trace *trace);
 /** Fills a claimed trace with whoever called into the library. False without memory. */
 bool trace_callers(const struct unwind_regs *regs, struct trace *trace);
 
-/** Gives back the buffer, after trace_claim() or a trace_interrupted() that succeeded. */
+/** Gives back the buffer that trace_claim() took. */
 void trace_release(const struct trace *trace);
 
 uint64_t trace_hash(const struct trace *trace);

@@ -22,6 +22,7 @@ static pthread_key_t thread_end_key;
 
 static PER_THREAD struct thread_state {
     int timer;
+    bool has_timer;
     bool was_signalled;
     struct weight_account account;
     uint64_t credit_ns; // weight that does not fill a period yet
@@ -75,30 +76,39 @@ static void publish_main_clock(struct channel *channel)
         channel->main_clock_ns = thread.account.clock_ns - (uint64_t)thread.account.balance_ns;
 }
 
+static void deliver(const struct trace *trace, uint64_t periods)
+{
+    timer_listener *listener = extra_listener;
+    if (feeds_recorder)
+        send_sample(trace, periods);
+    if (listener)
+        listener(trace, periods);
+}
+
+static void stop_own_timer(void)
+{
+    if (thread.has_timer)
+        thread_timer_delete(thread.timer);
+    thread.has_timer = false;
+}
+
 static void on_tick(const ucontext_t *context)
 {
     struct channel *channel = feeds_recorder ? writer_channel() : NULL;
-    timer_listener *listener = extra_listener;
-    uint64_t periods = count_periods();
-    publish_main_clock(channel);
-    if (periods == 0 || (!channel && !listener))
-        return;
-    struct trace trace;
-    if (!trace_interrupted(context, &trace)) {
-        writer_count_loss(CHANNEL_LOST_SAMPLES);
+    if (!channel && !extra_listener) {
+        stop_own_timer(); // the program has outlived the recording
         return;
     }
-    if (channel)
-        send_sample(&trace, periods);
-    if (listener)
-        listener(&trace, periods);
-    trace_release(&trace);
+    uint64_t periods = count_periods();
+    publish_main_clock(channel);
+    if (periods && !trace_interrupted(context, deliver, periods))
+        writer_count_loss(CHANNEL_LOST_SAMPLES);
 }
 
 static void on_thread_end(void *unused)
 {
     (void)unused;
-    thread_timer_delete(thread.timer);
+    stop_own_timer();
     weight_account_close(&thread.account, thread_timer_clock_ns());
     if (feeds_recorder) {
         send_name_if_changed();
@@ -111,7 +121,8 @@ static void start_own_timer(uint64_t thread_main, uint64_t clock_ns)
 {
     thread = (struct thread_state){.account = weight_account_open(thread_main, clock_ns)};
     thread.timer = thread_timer_create(system_thread_id());
-    if (thread.timer < 0)
+    thread.has_timer = thread.timer >= 0;
+    if (!thread.has_timer)
         writer_count_loss(CHANNEL_LOST_THREADS);
     pthread_setspecific(thread_end_key, &thread);
     timer_signal_unblock();
@@ -186,5 +197,5 @@ void timer_after_fork(void)
     if (is_started && (extra_listener || writer_is_connected()))
         start_first_timer();
     else
-        thread.timer = -1;
+        thread.has_timer = false;
 }

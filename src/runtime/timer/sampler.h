@@ -17,7 +17,7 @@ typedef void timer_listener(const struct trace *trace, uint64_t periods);
 /** Samples every present and future thread into the channel. */
 void timer_start_for_recorder(uint64_t frequency_hz);
 
-/** Likewise, for a listener. Timers that already run keep their rate; none is ever stopped. */
+/** Likewise, for a listener. Timers that already run keep their rate. These never stop. */
 void timer_start_for_listener(uint64_t frequency_hz, timer_listener *listener);
 
 bool timer_is_started(void);

@@ -37,7 +37,7 @@ static int real_sigaction(int number, const struct sigaction *action, struct sig
 
 void timer_signal_claim(void (*on_tick)(const ucontext_t *context))
 {
-    // Go's stacks are too small for a handler; it gives its threads alternate ones.
+    // Go's stacks are too small for a signal's frame; it gives its threads alternate ones.
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);

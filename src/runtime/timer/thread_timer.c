@@ -60,8 +60,7 @@ void thread_timer_create_for_others(void)
 
 void thread_timer_delete(int timer)
 {
-    if (timer >= 0)
-        SYSTEM_CALL(SYS_timer_delete, timer);
+    SYSTEM_CALL(SYS_timer_delete, timer);
 }
 
 uint64_t thread_timer_clock_ns(void)

@@ -10,7 +10,6 @@ int thread_timer_create(uint32_t tid);
 /** Does so for all other threads of the process. These timers last as long as it does. */
 void thread_timer_create_for_others(void);
 
-/** Accepts a failed timer. */
 void thread_timer_delete(int timer);
 
 /** The calling thread's CPU time. */

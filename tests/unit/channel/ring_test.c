@@ -38,9 +38,8 @@ static struct channel_reader new_reader(void)
     return (struct channel_reader){.channel = &channel, .position = channel.tail};
 }
 
-static void every_writers_records_arrive_once_and_in_order(void **state)
+TEST(every_writers_records_arrive_once_and_in_order)
 {
-    (void)state;
     struct channel_reader reader = new_reader();
     pthread_t writers[WRITERS];
     uint64_t expected[WRITERS] = {0};
@@ -61,9 +60,8 @@ static void every_writers_records_arrive_once_and_in_order(void **state)
         pthread_join(writers[i], NULL);
 }
 
-static void an_unfinished_record_is_waited_for_until_its_writer_is_gone(void **state)
+TEST(an_unfinished_record_is_waited_for_until_its_writer_is_gone)
 {
-    (void)state;
     struct channel_reader reader = new_reader();
     assert_non_null(channel_reserve(&channel, size_of(3)));
     channel_commit(channel_reserve(&channel, size_of(0)), CHANNEL_FREE);

@@ -1,6 +1,7 @@
 /*
  * Allocates known amounts, each from a function of its own. Build with -fno-builtin.
- * Usage: heap_shapes family|peak|threads|sampled|children|leaf|crash|kill|loop|plugin PATH
+ * Usage: heap_shapes family|peak|threads|sampled|alike|children|leaf|crash|kill|loop|orphan|plugin
+ * PATH
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -139,6 +140,46 @@ static void sampled(void)
     }
 }
 
+NOINLINE static void shared_helper(size_t size)
+{
+    kept = malloc(size);
+}
+
+/* These reach the same call with the same stack pointer. */
+#define TWIN(name, size)            \
+    NOINLINE static void name(void) \
+    {                               \
+        shared_helper(size);        \
+    }
+
+TWIN(left_twin, 10)
+TWIN(right_twin, 20)
+
+/* So do these, and the deeper one leaves the other's return addresses on the stack untouched. */
+NOINLINE static void pad_stack(size_t padding, size_t size)
+{
+    __asm__ volatile("" : : "r"(__builtin_alloca(padding)) : "memory");
+    shared_helper(size);
+}
+
+NOINLINE static void deeper(size_t padding)
+{
+    volatile char room[1000];
+    room[0] = 0;
+    pad_stack(padding, 1000);
+    (void)room[0];
+}
+
+static void look_alike(void)
+{
+    for (size_t i = 0; i < 2000; i++) {
+        left_twin();
+        right_twin();
+        deeper(16 + i / 200 * 16 + 960);
+        pad_stack(2000 + i % 10 * 16, 1);
+    }
+}
+
 static void children(char *self)
 {
     leak_malloc();
@@ -183,6 +224,16 @@ static void loop(void)
     }
 }
 
+/* Waits for a line, then allocates more than any buffer holds. */
+static void orphan(void)
+{
+    puts("started");
+    fflush(stdout);
+    getchar();
+    churn(1000000, 100);
+    puts("finished");
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -194,6 +245,8 @@ int main(int argc, char **argv)
         threads();
     else if (strcmp(mode, "sampled") == 0)
         sampled();
+    else if (strcmp(mode, "alike") == 0)
+        look_alike();
     else if (strcmp(mode, "children") == 0)
         children(argv[0]);
     else if (strcmp(mode, "leaf") == 0)
@@ -202,6 +255,8 @@ int main(int argc, char **argv)
         die(mode[0] == 'c' ? SIGSEGV : SIGKILL);
     else if (strcmp(mode, "loop") == 0)
         loop();
+    else if (strcmp(mode, "orphan") == 0)
+        orphan();
     else if (strcmp(mode, "plugin") == 0)
         plugin(argv[2]);
     return 0;

@@ -1,6 +1,6 @@
 /*
  * Programs that are hard on a profiler that lives inside them.
- * Usage: timer_subjects short SECONDS|daemon|worker|signals|waits|deep|system|scribble
+ * Usage: timer_subjects short SECONDS|daemon|worker|signals|altstack|waits|deep|system|scribble
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -109,6 +110,17 @@ static int use_signals(void)
     return received[SIGPROF] == 0;
 }
 
+/* The alternate stack has room for a signal's frame, and little more. */
+static void use_small_signal_stack(void)
+{
+    size_t guard = 1 << 16, size = (size_t)sysconf(_SC_MINSIGSTKSZ) + 1024;
+    char *pages = mmap(NULL, guard + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (mprotect(pages, guard, PROT_NONE) != 0 ||
+        sigaltstack(&(stack_t){.ss_sp = pages + guard, .ss_size = size}, NULL) != 0)
+        abort();
+    in_user_code(0.3);
+}
+
 /* Prints how many of its waits were interrupted. */
 static void wait_often(void)
 {
@@ -162,6 +174,8 @@ int main(int argc, char **argv)
         after_exec(0.3);
     else if (strcmp(mode, "signals") == 0)
         return use_signals();
+    else if (strcmp(mode, "altstack") == 0)
+        use_small_signal_stack();
     else if (strcmp(mode, "waits") == 0)
         wait_often();
     else if (strcmp(mode, "deep") == 0)
