@@ -1,6 +1,9 @@
 # NAME stands for NAME_fuzz.c, whose first inputs are in seeds/NAME/.
 fuzz_targets = [
   'channel',
+  'fleet_stored',
+  'fleet_text',
+  'selector',
   'cfi',
   'cfi_expression',
   'go_unwind',

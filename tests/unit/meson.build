@@ -6,6 +6,7 @@ unit_tests = [
   'base/containers',
   'base/text',
   'channel/ring',
+  'fleet/labels',
   'profile/merge_filter',
   'profile/sonde_file',
   'report/fit',

@@ -149,6 +149,8 @@ struct error *answer_profile(struct server *server, struct http_request *request
         TRY(sonde_file_write(profile, out));
     else if (text_equal(format, "viewer"))
         TRY(write_for_viewer(server, request, query, profile, out));
+    else if (text_equal(format, "pprof"))
+        TRY(export_with(pprof_write, request, profile, out));
     else if (text_equal(format, "folded"))
         TRY(export_with(folded_write, request, profile, out));
     else

@@ -40,6 +40,17 @@ static void upload_deinit(struct upload *upload)
     arena_deinit(&upload->text);
 }
 
+/** A person reading a file is warned of lines that were skipped; a sender must be refused. */
+static struct error *read_foreign(const struct read_options *options, struct upload *upload)
+{
+    TRY(format_read_memory(upload->body.data, upload->body.size, options, &upload->profile));
+    const struct profile *profile = upload->profile;
+    if (profile->warnings.count && text_equal(profile_fact(profile, FACT_FORMAT) ?: "", "folded"))
+        return error_new(ERROR_CORRUPT, "nothing was stored. %s",
+                         profile_text(profile, profile->warnings.items[0]));
+    return NULL;
+}
+
 static struct error *read_native(const struct http_request *request, size_t max_expanded_size,
                                  struct upload *upload)
 {
@@ -49,7 +60,7 @@ static struct error *read_native(const struct http_request *request, size_t max_
         TRY(sonde_file_read(body.data, body.size, &options, &upload->profile));
     } else {
         struct read_options options = {.max_expanded_size = max_expanded_size};
-        TRY(format_read_memory(body.data, body.size, &options, &upload->profile));
+        TRY(read_foreign(&options, upload));
     }
     upload->time = http_request_parameter(request, "time");
     const char *labels =
@@ -97,7 +108,7 @@ static struct error *read_pyroscope(const struct http_request *request, size_t m
         upload->profile = profile_create();
         return NULL;
     }
-    TRY(format_read_memory(upload->body.data, upload->body.size, &options, &upload->profile));
+    TRY(read_foreign(&options, upload));
     if (text_equal(options.format, "folded"))
         return pyroscope_weigh_folded(upload->profile, &given);
     pyroscope_mark_snapshots(upload->profile);

@@ -110,8 +110,7 @@ struct error *pyroscope_weigh_folded(struct profile *profile, const struct pyros
 
 void pyroscope_mark_snapshots(struct profile *profile)
 {
-    static const char *const levels[] = {"inuse_space", "inuse_objects", "space",
-                                         "objects",     "goroutine",     "goroutines"};
+    static const char *const levels[] = {"inuse_space", "inuse_objects", "goroutine", "goroutines"};
     VEC_EACH (metric, &profile->metrics)
         for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
             if (text_equal(profile_text(profile, metric->name), levels[i]))
