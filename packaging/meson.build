@@ -5,3 +5,8 @@ meson.add_install_script(
   get_option('datadir'),
 )
 install_subdir('../docs', install_dir: get_option('datadir') / 'doc' / 'sonde', strip_directory: true)
+install_data(
+  'systemd/sonde-agent.service',
+  'systemd/sonde-server.service',
+  install_dir: 'lib/systemd/system',
+)

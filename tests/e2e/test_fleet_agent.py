@@ -205,7 +205,9 @@ def test_with_a_full_disk_profiles_wait_in_memory(sonde, service):
 
 def test_thread_labels_become_labels(sonde, server, stage, program, repository):
     include = f"-I{repository}/src/runtime/include"
-    labelled = program("runtime/labelled.c", include, f"-L{stage}", "-lsonde", f"-Wl,-rpath,{stage}")
+    labelled = program(
+        "runtime/labelled.c", include, f"-L{stage}", "-lsonde", f"-Wl,-rpath,{stage}"
+    )
     target = sonde.spawn(labelled, "serve", stdin=subprocess.PIPE)
     target.stdout.readline()
     agent = start_agent(sonde, server.url, *FAST, "-p", target.pid)
@@ -279,7 +281,9 @@ def test_its_memory_stays_flat_while_processes_come_and_go(sonde, server, servic
     inside = own_namespace(sonde)
     agent = start_agent(sonde, server.url, "--interval", "100ms", "--spool", "s", launcher=inside)
     # Each copy is a new file, and each of its runs a new process.
-    churn = 'n=0; while n=$((n+1)); do cp "$0" p$n; ./p$n 0.001; ./p$n 0.001; rm p$n; echo >>laps; done'
+    churn = (
+        'n=0; while n=$((n+1)); do cp "$0" p$n; ./p$n 0.001; ./p$n 0.001; rm p$n; echo >>laps; done'
+    )
     sonde.spawn(*inside, "sh", "-c", churn, service, stdout=subprocess.DEVNULL)
     laps, status = sonde.folder / "laps", Path(f"/proc/{child_of(agent.process)}/status")
 

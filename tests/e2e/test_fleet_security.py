@@ -65,7 +65,11 @@ def test_any_address_but_loopback_needs_both_tokens_or_a_flag(sonde):
 def test_weak_or_shared_tokens_are_refused(sonde):
     (sonde.folder / "short").write_text("secret\n")
     (sonde.folder / "empty").write_text("\n")
-    for read, words in (("short", "shorter than 16"), ("empty", "no token"), ("write", "one token")):
+    for read, words in (
+        ("short", "shorter than 16"),
+        ("empty", "no token"),
+        ("write", "one token"),
+    ):
         flags = ("--listen", ":0", "--read-token-file", read, "--write-token-file", "write")
         assert words in sonde.run("server", *flags, status=2).stderr
 
@@ -92,7 +96,7 @@ def test_tls_is_verified(sonde, program):
     need_tools("openssl")
     for name in ("ours", "other"):
         sonde.execute(
-            *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split(),
+            *("openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048"),
             *("-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"),
             *("-keyout", f"{name}.key", "-out", f"{name}.pem"),
         )

@@ -81,7 +81,9 @@ def test_dates_are_in_the_zone_of_whoever_asks(sonde):
     server = Server(sonde, "--retention", "36500d", "--detail-retention", "36500d").start()
     server.ingest("shop", {"main": 1}, 1740839400)  # 2025-03-01T14:30:00Z
     for since, zone in (("2025-03-01 15:30", "XXX-1"), ("2025-03-01T16:30:00+02:00", "XXX+5")):
-        result = server.query("--since", since, "--until", 1740839401, "--services", "--json", env={"TZ": zone})
+        result = server.query(
+            "--since", since, "--until", 1740839401, "--services", "--json", env={"TZ": zone}
+        )
         assert json.loads(result.stdout)["from"] == 1740839400
 
 
@@ -122,7 +124,8 @@ def test_ingest_takes_what_pyroscope_sdks_send(sonde, server):
 
     (sonde.folder / "in.folded").write_text("main;work 70\nmain 3\n")
     pprof = sonde.run("export", "in.folded", "--unit", "ms", "-f", "pprof", text=False).stdout
-    form = b'--Edge\r\nContent-Disposition: form-data; name="profile"; filename="p"\r\n\r\n%s\r\n--Edge--\r\n'
+    form = b'--Edge\r\nContent-Disposition: form-data; name="profile"; filename="p"\r\n'
+    form += b"\r\n%s\r\n--Edge--\r\n"
     multipart = {"Content-Type": "multipart/form-data; boundary=Edge"}
     for name, body, headers in (("raw", pprof, {}), ("form", form % pprof, multipart)):
         reply = server.request("/ingest", body, headers, name=name, from_=hours_ago(1) * 10**9)
@@ -193,7 +196,9 @@ def test_debug_files_come_from_debuginfod(sonde, stripped):
     recording, whole, build_id = stripped
     (sonde.folder / "site" / "buildid" / build_id).mkdir(parents=True)
     shutil.copy(whole, sonde.folder / "site" / "buildid" / build_id / "debuginfo")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=sonde.folder / "site")
+    handler = functools.partial(
+        http.server.SimpleHTTPRequestHandler, directory=sonde.folder / "site"
+    )
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
         settings = {
@@ -259,7 +264,10 @@ def test_a_database_of_version_1_opens(sonde, repository):
 
     def check():
         assert server.stacks("shop", **hour) == {"main;parse": 11, "main;render": 22}
-        assert server.stacks("shop", from_=start, to=start + 60) == {"main;parse": 1, "main;render": 2}
+        assert server.stacks("shop", from_=start, to=start + 60) == {
+            "main;parse": 1,
+            "main;render": 2,
+        }
         assert server.values("host", selector="shop", **hour) == {"web1": 3, "web2": 30}
         assert server.stacks("cache", metric="inuse_space", **hour) == {"main;grow": 4096}
         assert any("main;handle_request;parse_header" in s for s in server.stacks("native", **hour))

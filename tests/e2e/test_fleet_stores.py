@@ -1,4 +1,4 @@
-"""One suite for every store: SQLite, two shards of Debian's ClickHouse, and a current ClickHouse."""
+"""One suite for every store: SQLite, two shards of Debian's ClickHouse, and a current one."""
 
 import itertools
 import random
@@ -114,7 +114,7 @@ def test_selectors_choose_exactly_their_series(servers):
         'shop{zone=""}': 6,
         'shop{zone!=""}': 9,
         f'{{host="{quoted}"}}': 32,
-        "{service=\"' OR 1=1 --\"}": 0,
+        '{service="\' OR 1=1 --"}': 0,
     }.items():
         assert reader.stacks(selector).total() == samples, selector
     assert reader.values("host") == {hostile: 32, "web1": 17, "db1": 8, "web2": 6}
@@ -191,7 +191,9 @@ def test_age_takes_first_the_detail_and_then_the_sums(servers):
     reader.stop()
     reader.start("--retention", "4d", "--detail-retention", "1d").wait_for_upkeep(1)
     assert reader.stacks() == total(lots[coarse] + lots[recent])
-    assert reader.stacks(from_=recent, to=recent + 1800) == total(lots[recent], "", 0, recent + 1800)
+    assert reader.stacks(from_=recent, to=recent + 1800) == total(
+        lots[recent], "", 0, recent + 1800
+    )
 
     result = reader.query("--since", coarse + 600, "--until", coarse + 660, "-f", "folded")
     assert "not the range asked for" in result.stderr

@@ -74,7 +74,11 @@ function pageTest(name: string, search: string, steps: (page: Page) => Promise<v
 }
 
 function showsSamples(page: Page, count: string): Promise<void> {
-  return page.locator('.result[aria-busy="false"]').getByText(`in ${count} samples`).first().waitFor();
+  return page
+    .locator('.result[aria-busy="false"]')
+    .getByText(`in ${count} samples`)
+    .first()
+    .waitFor();
 }
 
 async function drag(panel: Locator, from: number, to: number): Promise<void> {
@@ -139,12 +143,13 @@ pageTest("a drag selects a time, which a reload keeps", `selector=shop&${HOUR}`,
 });
 
 pageTest("two ranges or two selectors are compared", `selector=shop&${HOUR}`, async (page) => {
-  const parseRow = page.locator('.result[aria-busy="false"] .row', { hasText: "parse" });
+  const parseRow = page.locator('.result[aria-busy="false"] .table-row', { hasText: "parse" });
   await page.getByRole("button", { name: "Compare" }).click();
   const baseline = page.getByRole("region", { name: "Baseline" });
   await drag(baseline, 0.05, 0.5);
   await drag(page.getByRole("region", { name: "Current" }), 0.6, 0.9);
   await parseRow.filter({ hasText: "+14.0 s" }).first().waitFor();
+  await page.getByText("The ranges differ in length").waitFor();
 
   await baseline.getByTitle("Select the whole range again").click();
   await parseRow.filter({ hasText: "−1.00 s" }).first().waitFor();

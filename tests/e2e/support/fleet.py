@@ -40,7 +40,10 @@ def install_peers():
     with (PEERS / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         done = PEERS / "node_modules" / ".package-lock.json"
-        if not done.exists() or done.stat().st_mtime < (PEERS / "package-lock.json").stat().st_mtime:
+        if (
+            not done.exists()
+            or done.stat().st_mtime < (PEERS / "package-lock.json").stat().st_mtime
+        ):
             command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
             subprocess.run(command, cwd=PEERS, stdin=subprocess.DEVNULL, check=True)
     return PEERS

@@ -1,4 +1,4 @@
-"""Simulated hosts that upload without pause and, like an agent, repeat what was not acknowledged."""
+"""Simulated hosts that upload without pause, and repeat what was not acknowledged."""
 
 import http.client
 import random
@@ -52,7 +52,9 @@ class Uploaders:
             when += 1
             stacks = {f"main;f{chance.randrange(3000)}": chance.randint(1, 99) for _ in range(20)}
             name = f"load{{host=h{host}}}"
-            while (status := self._attempt(chance.choice(self._servers), name, stacks, when)) != 200:
+            while (
+                status := self._attempt(chance.choice(self._servers), name, stacks, when)
+            ) != 200:
                 if self._abandoned:
                     return
                 with self._lock:

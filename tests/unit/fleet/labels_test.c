@@ -1,4 +1,4 @@
-#include "../unit.h"
+#include "unit.h"
 
 #include "base/random.h"
 #include "fleet/agent/cgroup_labels.h"

@@ -26,6 +26,8 @@ export interface Timeline extends Measure {
 }
 
 export interface Labels {
+  readonly from: number;
+  readonly to: number;
   readonly labels: readonly string[];
 }
 

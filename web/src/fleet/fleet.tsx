@@ -1,16 +1,34 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { formatDuration } from "../model/format.ts";
 import { parseState, spellState } from "../model/state.ts";
 import { Logo } from "../views/header.tsx";
 import { useDarkTheme } from "../views/use-theme.ts";
 import { Viewer } from "../views/viewer.tsx";
 import { Notice, Toggle } from "../widgets/controls.tsx";
-import { apiUrl, getJson, getProfile, NOT_FOUND, UNAUTHORIZED, type Values } from "./api.ts";
-import { parseQuery, profileParameters, type Query, rangeOf, spellQuery } from "./query.ts";
+import {
+  apiUrl,
+  getJson,
+  getProfile,
+  type Labels,
+  NOT_FOUND,
+  UNAUTHORIZED,
+  type Values,
+} from "./api.ts";
+import {
+  parseQuery,
+  profileParameters,
+  type Query,
+  rangeOf,
+  type Side,
+  spellQuery,
+} from "./query.ts";
 import { ServiceList } from "./service-list.tsx";
 import { SidePanel } from "./side-panel.tsx";
 import { TokenForm } from "./token-form.tsx";
 import { Freshness, useAnswer } from "./use-answer.ts";
+
+const LENGTH_TOLERANCE = 0.02;
 
 /** The query, kept in the URL so that links, reloading and Back all work. */
 function useUrlQuery(): [Query, (query: Query) => void] {
@@ -29,6 +47,13 @@ function useUrlQuery(): [Query, (query: Query) => void] {
     setSearch(location.search);
   };
   return [query, update];
+}
+
+/** The seconds that the server takes a side's range to cover. */
+function useLength(side: Side): number | undefined {
+  const url = apiUrl("labels", { selector: side.selector, ...rangeOf(side) });
+  const { value, loading } = useAnswer(url, getJson<Labels>);
+  return value && !loading ? value.to - value.from : undefined;
 }
 
 function Result({ query }: { readonly query: Query }): VNode {
@@ -53,6 +78,18 @@ function Result({ query }: { readonly query: Query }): VNode {
   );
 }
 
+/** The comparison is of totals, so a longer range looks costlier. */
+function LengthCaveat({ current, base }: Required<Query>): VNode | null {
+  const [ours, theirs] = [useLength(current), useLength(base)];
+  if (!ours || !theirs || Math.abs(ours / theirs - 1) < LENGTH_TOLERANCE) return null;
+  return (
+    <p class="caveat">
+      The ranges differ in length, {formatDuration(ours * 1e9)} against the baseline's{" "}
+      {formatDuration(theirs * 1e9)}, and the changes include that.
+    </p>
+  );
+}
+
 function Page({ refresh }: { readonly refresh: () => void }): VNode {
   const [query, update] = useUrlQuery();
   const { current, base } = query;
@@ -60,7 +97,11 @@ function Page({ refresh }: { readonly refresh: () => void }): VNode {
   const services = useAnswer(apiUrl("services", rangeOf(current)), getJson<Values>);
   document.title = `${current.selector || "Fleet"} · Sonde`;
   if (services.refusal?.status === UNAUTHORIZED) {
-    return services.loading ? <Notice title="Checking the token…" /> : <TokenForm onDone={refresh} />;
+    return services.loading ? (
+      <Notice title="Checking the token…" />
+    ) : (
+      <TokenForm onDone={refresh} />
+    );
   }
   return (
     <div class="fleet">
@@ -91,8 +132,13 @@ function Page({ refresh }: { readonly refresh: () => void }): VNode {
           />
         </SidePanel>
         {base && (
-          <SidePanel title="Baseline" side={base} onChange={(side) => update({ current, base: side })} />
+          <SidePanel
+            title="Baseline"
+            side={base}
+            onChange={(side) => update({ current, base: side })}
+          />
         )}
+        {base && <LengthCaveat current={current} base={base} />}
         <Result query={query} />
       </div>
     </div>

@@ -10,7 +10,9 @@ const NO_CHOICE = -1;
 
 function useChoices(gap: Gap | undefined, { from, to }: Side): readonly string[] {
   const label = gap?.label ?? "";
-  const url = gap ? apiUrl(label ? "values" : "labels", { selector: gap.context, label, from, to }) : "";
+  const url = gap
+    ? apiUrl(label ? "values" : "labels", { selector: gap.context, label, from, to })
+    : "";
   const { value, loading } = useAnswer(url, getJson<Labels | Values>);
   if (!gap || !value || loading) return [];
   const all = "labels" in value ? value.labels : value.values.map((row) => row.value);
@@ -64,6 +66,7 @@ export function SelectorBox({ name, side, onSubmit }: Props): VNode {
     <div class="selector-box">
       <input
         ref={input}
+        class="field"
         role="combobox"
         aria-label={name}
         aria-controls={listId}

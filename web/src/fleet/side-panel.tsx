@@ -35,7 +35,9 @@ function RangeMenu({ side, onChange }: Props): VNode {
       }
     >
       {!usual && (
-        <option value="">{to > from ? formatRange([from, to]) : `${side.from} to ${side.to}`}</option>
+        <option value="">
+          {to > from ? formatRange([from, to]) : `${side.from} to ${side.to}`}
+        </option>
       )}
       {Object.entries(RANGES).map(([value, title]) => (
         <option key={value} value={value}>
