@@ -10,7 +10,7 @@
 
 enum {
     MAX_LEADS = 8,
-    MAX_PATH_STEPS = 6,
+    MAX_PATH_STEPS = 4,
 };
 
 json_t *html_json_text(const char *text)
@@ -84,7 +84,7 @@ json_t *html_json_accounting(const struct profile *profile)
         add_part(pairs, "Whole stacks", counts.whole_stacks, counts.stacks);
     add_causes_of_cuts(pairs, profile);
     if (counts.stacks && counts.kernel_unwound)
-        add_part(pairs, "Unwound in the kernel", counts.kernel_unwound, counts.stacks);
+        add_part(pairs, "Unwound in kernel", counts.kernel_unwound, counts.stacks);
     if (counts.no_user_stack)
         add_pair(pairs, "No user stack", "%s", format_count(counts.no_user_stack).text);
     if (counts.stacks || counts.lost_samples)

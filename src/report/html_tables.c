@@ -28,7 +28,10 @@ static uint32_t function_identity(struct html_tables *tables, const struct profi
 
 static enum html_origin origin_by_name(const struct profile *profile, function_id function)
 {
-    if (name_is_placeholder(profile_function_name(profile, function)))
+    const char *name = profile_function_name(profile, function);
+    if (text_starts_with(name, "[wait: "))
+        return ORIGIN_WAIT;
+    if (name_is_placeholder(name))
         return ORIGIN_MARKER;
     return profile_function_is_kernel(profile, function) ? ORIGIN_KERNEL : ORIGIN_LIBRARY;
 }

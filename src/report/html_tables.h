@@ -14,6 +14,7 @@ enum html_origin {
     ORIGIN_OWN,
     ORIGIN_KERNEL,
     ORIGIN_MARKER,
+    ORIGIN_WAIT,
 };
 
 /** Its strings are borrowed from a side. */

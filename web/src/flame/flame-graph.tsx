@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Box, FlameLayout, type NodeOrder } from "../model/flame-layout.ts";
 import type { FlameNode } from "../model/flame-tree.ts";
 import { prepareCanvas } from "../widgets/canvas.ts";
-import { Floating, type Point } from "../widgets/floating.tsx";
+import { Floating, type Point, TOOLTIP_GAP } from "../widgets/floating.tsx";
 import { useSize } from "../widgets/use-size.ts";
 import { depthAt, FlamePainter, ROW_HEIGHT, rowTop, type Styling, type Viewport } from "./paint.ts";
 
@@ -25,7 +25,6 @@ interface Cursor {
   readonly at?: Point;
 }
 
-const TOOLTIP_GAP = 14;
 const ROWS_AROUND_ZOOM = 3;
 
 function neighbour(layout: FlameLayout, box: Box, key: string, flipped: boolean): Box | undefined {

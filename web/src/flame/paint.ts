@@ -64,6 +64,7 @@ export class FlamePainter {
     this.viewport = viewport;
     this.styling = styling;
     context.textBaseline = "middle";
+    context.textRendering = "optimizeSpeed";
     context.strokeStyle = this.ink;
   }
 

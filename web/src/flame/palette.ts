@@ -14,6 +14,7 @@ const FAMILIES: Record<Origin, Family> = {
   own: { hue: 62, hueSpread: 44, chroma: 0.125 },
   library: { hue: 205, hueSpread: 40, chroma: 0.075 },
   kernel: { hue: 305, hueSpread: 26, chroma: 0.095 },
+  wait: { hue: 258, hueSpread: 0, chroma: 0.09 },
   marker: { hue: 260, hueSpread: 0, chroma: 0.012 },
 };
 const LIGHTNESS = {

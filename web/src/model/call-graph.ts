@@ -2,7 +2,7 @@
 
 import type { Analysis } from "./analysis.ts";
 import type { Arc } from "./profile.ts";
-import { NONE, walk } from "./tree.ts";
+import { NONE, ROOT, walk } from "./tree.ts";
 
 export interface Call {
   readonly caller: number;
@@ -21,14 +21,35 @@ export interface CallGraph {
   readonly outOf: number;
 }
 
-/** Own cost counts for more, or the wrappers around main would crowd out the hot leaves. */
-const SELF_BONUS = 8;
+/** What a function that only passes its cost on to one callee is worth, against one that ends it. */
+const PASSING_WORTH = 0.02;
+const OWN_BONUS = 2;
 const MIN_CALL_SHARE = 0.005;
 const MAX_CALLS_PER_FUNCTION = 2;
 
+/** For each function, the cost that ends in it or that leaves it by other than its main way. */
+function partingCosts(analysis: Analysis): Float64Array {
+  const { tree, costs } = analysis.byFunction;
+  const heaviestChild = new Float64Array(tree.size);
+  const parting = new Float64Array(analysis.shapes.profile.functions.length);
+  for (let node = tree.size - 1; node > ROOT; node--) {
+    const parent = tree.parent[node];
+    heaviestChild[parent] = Math.max(heaviestChild[parent], costs.total[node]);
+    parting[tree.key[node]] += costs.total[node] - heaviestChild[node];
+  }
+  return parting;
+}
+
+/** Where cost ends or parts matters most. Ranked by total, the wrappers of main would fill it. */
 function chooseFunctions(analysis: Analysis, active: number[], size: number): number[] {
-  const { self, total } = analysis.functionCosts();
-  const rank = (func: number): number => total[func] + SELF_BONUS * self[func];
+  const { total } = analysis.functionCosts();
+  const { functions } = analysis.shapes.profile;
+  const parting = partingCosts(analysis);
+  const rank = (func: number): number => {
+    const worth = functions[func].name === "main" ? 1 : PASSING_WORTH;
+    const own = functions[func].origin === "own" ? OWN_BONUS : 1;
+    return own * (Math.min(parting[func], total[func]) + worth * total[func]);
+  };
   const chosen = active.sort((a, b) => rank(b) - rank(a)).slice(0, size);
   // Outermost first, which lets the layout cut each cycle at the call that goes back up.
   return chosen.sort((a, b) => total[b] - total[a]);

@@ -1,5 +1,7 @@
 // Figures as people read them.
 
+import type { Interval } from "./interval.ts";
+
 type Scale = readonly (readonly [size: number, suffix: string])[];
 
 const TIME: Scale = [
@@ -49,6 +51,10 @@ export function formatChange(change: number, unit: string): string {
 
 export function formatShare(share: number): string {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+}
+
+export function formatInterval({ low, high }: Interval): string {
+  return `${(low * 100).toFixed(1)} to ${(high * 100).toFixed(1)}%`;
 }
 
 /** How many times faster the whole would be if a part with this share took no time. */

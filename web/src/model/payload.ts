@@ -5,7 +5,7 @@ import { NONE } from "./tree.ts";
 
 const VERSION = 1;
 
-const ORIGINS: readonly Origin[] = ["library", "own", "kernel", "marker"];
+const ORIGINS: readonly Origin[] = ["library", "own", "kernel", "marker", "wait"];
 
 type PackedFunction = [
   name: string,

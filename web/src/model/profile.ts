@@ -1,6 +1,6 @@
 // A profile as the viewer holds it. payload.ts reads it from what src/report/html.c writes.
 
-export type Origin = "own" | "library" | "kernel" | "marker";
+export type Origin = "own" | "library" | "kernel" | "marker" | "wait";
 
 export interface Func {
   readonly name: string;

@@ -48,7 +48,7 @@ export const DEFAULT_STATE: ViewState = {
   search: "",
   selected: "",
   line: 0,
-  graphSize: 24,
+  graphSize: 16,
   zoom: [],
   focus: [],
   ignore: [],

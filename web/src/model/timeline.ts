@@ -17,6 +17,7 @@ export interface Activity {
   readonly stacked: readonly Float32Array[];
   /** The weight that fills a slot. */
   readonly full: number;
+  readonly unit: string;
 }
 
 export interface Process {
@@ -34,17 +35,18 @@ interface Feed {
 }
 
 interface Plan {
+  readonly unit: string;
   readonly layers: Layer[];
   readonly feeds: Feed[];
 }
 
 const ON_CPU: Layer = { title: "On CPU", colour: "--busy" };
-const OFF_CPU: Layer = { title: "Off CPU", colour: "--waiting" };
+const OFF_CPU: Layer = { title: "Asleep", colour: "--waiting" };
 const HEAP: Layer = { title: "Heap size", colour: "--heap" };
 const WAITS = new Map<string | undefined, Layer>([
   ["cpu", { title: "Waiting for a CPU", colour: "--waiting-cpu" }],
-  ["lock", { title: "Lock", colour: "--waiting-lock" }],
-  ["io", { title: "I/O", colour: "--waiting-io" }],
+  ["lock", { title: "Waiting for a lock", colour: "--waiting-lock" }],
+  ["io", { title: "Waiting for I/O", colour: "--waiting-io" }],
 ]);
 const TIME_METRICS = ["cpu", "wall", "off-cpu"];
 
@@ -70,7 +72,7 @@ function planOf(profile: Profile, metric: Metric, labelSets: Uint8Array | undefi
   const offCpu = isTime(metric) ? findMetric(profile, "off-cpu") : undefined;
   if (!offCpu) {
     const layers = [{ ...ON_CPU, title: metricTitle(metric) }];
-    return { layers, feeds: feedsOf(metric, () => 0) };
+    return { unit: metric.unit, layers, feeds: feedsOf(metric, () => 0) };
   }
   const waits = layersOfWaits(profile, offCpu);
   const seen = new Set(waits.values());
@@ -79,7 +81,7 @@ function planOf(profile: Profile, metric: Metric, labelSets: Uint8Array | undefi
     ...feedsOf(findMetric(profile, "cpu"), () => 0),
     ...feedsOf(offCpu, (set) => layers.indexOf(waits.get(set) ?? OFF_CPU)),
   ];
-  return { layers, feeds };
+  return { unit: metric.unit, layers, feeds };
 }
 
 /** Adds up, for each feed, the rows that `eachRow` visits. */
@@ -121,7 +123,7 @@ export function overview(
   if (profile.heap && showsHeap(profile, metric)) {
     const levels = Float32Array.from(profile.heap);
     const caption = `Heap size, up to ${formatValue(peak(levels), "bytes")}`;
-    return { layers: [HEAP], stacked: [levels], full: peak(levels), caption };
+    return { layers: [HEAP], stacked: [levels], full: peak(levels), unit: "bytes", caption };
   }
   const plan = planOf(profile, metric, labelSets);
   const stacked = stack(profile, plan, (series, add) => {
@@ -132,7 +134,7 @@ export function overview(
   const shown = metric.name === "cpu" ? 1 : stacked.length;
   const layers = plan.layers.slice(0, shown);
   const full = Math.max(peak(stacked[shown - 1]), isTime(metric) ? profile.slotNs : 0);
-  return { layers, stacked, full, caption: "" };
+  return { layers, stacked, full, unit: plan.unit, caption: "" };
 }
 
 /** The rows of a series as a chain for each thread. */
@@ -185,7 +187,8 @@ export class Timeline {
       const { first, next } = this.chains[series];
       for (let row = first[thread]; row >= 0; row = next[row]) add(row);
     });
-    return { layers: this.layers, stacked, full: this.full ?? peak(stacked[stacked.length - 1]) };
+    const full = this.full ?? peak(stacked[stacked.length - 1]);
+    return { layers: this.layers, stacked, full, unit: this.plan.unit };
   }
 }
 

@@ -19,7 +19,7 @@ import { SourcePeek } from "./listing.tsx";
 
 const MIN_SIZE = 4;
 const MAX_SIZE = 100;
-const NODE = { height: 44, minWidth: 168, maxWidth: 300, perCharacter: 8, padding: 24 };
+const NODE = { height: 44, minWidth: 160, maxWidth: 300, perCharacter: 8, padding: 24 };
 const MAX_STROKE = 7;
 
 function extentOf(name: string): Extent {

@@ -2,7 +2,13 @@
 
 import type { VNode } from "preact";
 import type { Analysis } from "../model/analysis.ts";
-import { formatCount, formatShare, formatSpeedup, formatValue } from "../model/format.ts";
+import {
+  formatCount,
+  formatInterval,
+  formatShare,
+  formatSpeedup,
+  formatValue,
+} from "../model/format.ts";
 import type { Interval } from "../model/interval.ts";
 import { percent } from "../widgets/controls.tsx";
 import type { Column } from "./function-table.tsx";
@@ -13,8 +19,7 @@ interface BarProps {
 }
 
 export function ShareBar({ share, interval }: BarProps): VNode {
-  const title =
-    interval && `95% interval: ${formatShare(interval.low)} to ${formatShare(interval.high)}`;
+  const title = interval && `95% interval: ${formatInterval(interval)}`;
   return (
     <span class="share-bar" title={title}>
       <span class="fill" style={{ width: percent(share) }} />

@@ -5,7 +5,13 @@ import { useMemo } from "preact/hooks";
 import type { Look, Styling } from "../flame/paint.ts";
 import { functionColour, neutralColour, originColour } from "../flame/palette.ts";
 import type { FlameNode } from "../model/flame-tree.ts";
-import { basename, formatShare, formatSpeedup, formatValue } from "../model/format.ts";
+import {
+  basename,
+  formatInterval,
+  formatShare,
+  formatSpeedup,
+  formatValue,
+} from "../model/format.ts";
 import { frameFunction, hasSpeedup, type Profile } from "../model/profile.ts";
 import { NONE } from "../model/tree.ts";
 import type { Point } from "../widgets/floating.tsx";
@@ -64,7 +70,7 @@ export function FunctionName({ func }: { readonly func: number }): VNode {
     <span class="function-name" title={fullName}>
       <Swatch colour={originColour(origin, false, dark)} />
       <span class="name clip">{name}</span>
-      <span class="module clip">{module}</span>
+      {!name.startsWith(module) && <span class="module clip">{module}</span>}
     </span>
   );
 }
@@ -129,11 +135,11 @@ export function CostRows({ node, upwards }: CostProps): VNode {
       <td class="muted">{note}</td>
     </tr>
   );
-  const bounds = interval && `${formatShare(interval.low)} to ${formatShare(interval.high)}`;
+  const bounds = interval && `likely ${formatInterval(interval)}`;
   return (
     <>
       {row(upwards ? "Cost" : "Total", node.total, bounds)}
-      {!upwards && row("Self", Math.max(node.self, 0))}
+      {!upwards && node.self >= 1 && row("Self", node.self)}
       {node.otherTotal > 0 && row("Waiting", node.otherTotal)}
       {hasSpeedup(analysis.metric) && share < 1 && (
         <tr>

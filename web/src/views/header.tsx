@@ -70,13 +70,15 @@ function MetricSwitcher(): VNode {
     <div class="metric">
       <span class="total">
         <b>{formatValue(total, metric.unit)}</b>
-        {!metric.exact && !metric.counts && ` in ${plural(samples, "sample")}`}
+        {metric.name === "samples" && (total === 1 ? " sample" : " samples")}
+        {!metric.exact && metric.name !== "samples" && ` in ${plural(samples, "sample")}`}
       </span>
       <LabelPicker />
       <select
         aria-label="Metric"
         value={metric.name}
         onChange={({ currentTarget }) => update({ metric: currentTarget.value })}
+        hidden={profile.metrics.length < 2}
       >
         {profile.metrics.map((each) => (
           <option key={each.name} value={each.name}>

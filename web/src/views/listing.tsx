@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { formatShare, formatValue } from "../model/format.ts";
+import { basename, formatShare, formatValue } from "../model/format.ts";
 import { type Listing, listFunction, type SourceLine } from "../model/source.ts";
 import { NONE } from "../model/tree.ts";
 import { Notice, percent } from "../widgets/controls.tsx";
@@ -12,12 +12,12 @@ import { FunctionName } from "./frames.tsx";
 
 const LINE_HEIGHT = 20;
 
-/** A line, the path that heads another file's lines, or "" for lines that are left out. */
+/** A line, the name that heads another file's lines, or "" for lines that are left out. */
 type Entry = SourceLine | string;
 
 function entriesOf(listings: readonly Listing[]): Entry[] {
   return listings.flatMap(({ path, lines }, index) => [
-    ...(index > 0 ? [path] : []),
+    ...(index > 0 ? [basename(path)] : []),
     ...lines.flatMap((each, at): Entry[] =>
       at > 0 && each.line > lines[at - 1].line + 1 ? ["", each] : [each],
     ),
@@ -39,9 +39,9 @@ function Line({ line: { line, text, self, total }, hottest, current }: LineProps
   const share = (value: number): string => (value > 0 ? formatShare(analysis.share(value)) : "");
   return (
     <div class="line" aria-current={current} style={{ "--heat": percent(total / hottest) }}>
-      <span class="figure muted">{total > 0 && formatValue(total, analysis.metric.unit)}</span>
-      <span class="figure total">{share(total)}</span>
       <span class="figure self">{share(self)}</span>
+      <span class="figure total">{share(total)}</span>
+      <span class="figure muted">{total > 0 && formatValue(total, analysis.metric.unit)}</span>
       <span class="figure number">{line}</span>
       <code>{text}</code>
     </div>
@@ -65,11 +65,13 @@ function Lines({ listings }: { readonly listings: readonly Listing[] }): VNode {
   return (
     <>
       <div class="line column-titles">
-        <span />
-        <span class="figure">Total</span>
         <span class="figure">Self</span>
+        <span class="figure">Total</span>
+        <span />
         <span class="figure">Line</span>
-        <span class="path clip">{listings[0].path}</span>
+        <span class="path clip" title={listings[0].path}>
+          {basename(listings[0].path)}
+        </span>
       </div>
       <VirtualList
         items={entries}

@@ -27,8 +27,10 @@ export function SourceView(): VNode {
       </Notice>
     );
   }
+  // The costliest function is often a library's, whose text the profile does not hold.
+  const lead = analysis.metric.leads.find(({ func }) => functions.includes(func));
   const costliest = (best: number, func: number): number => (self[func] > self[best] ? func : best);
-  const current = selected === NONE ? functions.reduce(costliest) : selected;
+  const current = selected === NONE ? (lead?.func ?? functions.reduce(costliest)) : selected;
   return (
     <div class="split source">
       <FunctionTable functions={functions} columns={columns} current={current} />

@@ -1,5 +1,5 @@
-import type { VNode } from "preact";
-import { formatShare, formatSpeedup } from "../model/format.ts";
+import type { ComponentChildren, VNode } from "preact";
+import { formatInterval, formatShare, formatSpeedup } from "../model/format.ts";
 import { shareInterval } from "../model/interval.ts";
 import { type Fact, hasSpeedup, type Lead, metricTitle } from "../model/profile.ts";
 import { menuHandler, selection, useShared } from "./context.ts";
@@ -44,11 +44,7 @@ function LeadRow({ lead }: { readonly lead: Lead }): VNode {
     >
       <span class="figure">
         <b class="large">{formatShare(share)}</b>
-        {bounds && (
-          <small class="muted">
-            {formatShare(bounds.low).slice(0, -1)} to {formatShare(bounds.high)}
-          </small>
-        )}
+        {bounds && <small class="muted">{formatInterval(bounds)}</small>}
       </span>
       <span>
         <span class="clip">
@@ -64,11 +60,16 @@ function LeadRow({ lead }: { readonly lead: Lead }): VNode {
       {hasSpeedup(metric) && share < 1 && (
         <span class="figure">
           <b>{formatSpeedup(share)}</b>
-          <small class="muted">as fast without it</small>
+          <small class="muted">without it</small>
         </span>
       )}
     </button>
   );
+}
+
+/** Sets what stands between backticks as code. */
+function withCode(text: string): ComponentChildren {
+  return text.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part));
 }
 
 export function SummaryView(): VNode {
@@ -78,7 +79,7 @@ export function SummaryView(): VNode {
     <div class="summary">
       {warnings.map((warning) => (
         <p key={warning} class="caveat">
-          <b>Warning</b> {warning}
+          <b>Warning</b> {withCode(warning)}
         </p>
       ))}
       <section class="card leads">

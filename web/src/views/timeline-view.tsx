@@ -38,7 +38,9 @@ function LaneLabel({ lane, total }: { readonly lane: Lane; readonly total: numbe
             choose(threads?.slice() ?? new Uint8Array(count).fill(1), currentTarget.checked)
           }
         />
-        <span class="clip">{lane.name}</span>
+        <span class="clip" title={lane.name}>
+          {lane.name}
+        </span>
         {lane.id > 0 && <span class="muted">{lane.id}</span>}
       </label>
       <button type="button" class="link" onClick={() => choose(new Uint8Array(count), true)}>
@@ -71,11 +73,11 @@ function LaneRow({ lane, timeline, control }: LaneProps): VNode {
   const { threads } = useShared();
   const [first] = lane.threads;
   const total = lane.threads.reduce((sum, thread) => sum + timeline.threadTotals[thread], 0);
-  const kind = lane.isProcess ? "process" : threads?.[first] === 0 ? "thread off" : "thread";
+  const off = lane.threads.every((thread) => threads?.[thread] === 0);
   return (
-    <div class={`lane ${kind}`}>
+    <div class={`lane ${lane.isProcess ? "process" : "thread"}${off ? " off" : ""}`}>
       <LaneLabel lane={lane} total={total} />
-      {lane.isProcess ? (
+      {lane.threads.length > 1 ? (
         <span class="muted">{plural(lane.threads.length, "thread")}</span>
       ) : (
         control && <ThreadTrack thread={first} timeline={timeline} control={control} />
@@ -94,14 +96,14 @@ function useLanes(timeline: Timeline): Lane[] {
     () =>
       groupByProcess(threads, timeline.threadTotals).flatMap(({ name, pid, threads: members }) => [
         { name: name || "process", id: pid, threads: members, isProcess: true },
-        ...members.map(threadLane),
+        ...(members.length > 1 ? members.map(threadLane) : []),
       ]),
     [threads, timeline],
   );
 }
 
 export function TimelineView(): VNode {
-  const { profile, analysis } = useShared();
+  const { profile, analysis, threads } = useShared();
   const { metric } = analysis;
   const { labelSets } = analysis.scope;
   const timeline = useMemo(
@@ -126,7 +128,9 @@ export function TimelineView(): VNode {
   return (
     <>
       <div class="lane lane-titles">
-        <b>{showsHeap(profile, metric) ? "Heap size" : "Chosen threads together"}</b>
+        <b>
+          {showsHeap(profile, metric) ? "Heap size" : threads ? "Chosen threads" : "All threads"}
+        </b>
         {profile.slotCount > 0 ? (
           <Overview control={rangeControl} />
         ) : (

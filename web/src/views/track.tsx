@@ -2,11 +2,12 @@
 
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { formatDuration } from "../model/format.ts";
+import { formatDuration, formatValue } from "../model/format.ts";
 import type { SlotRange } from "../model/state.ts";
 import { type Activity, axisTicks, overview } from "../model/timeline.ts";
 import { prepareCanvas, themeValue } from "../widgets/canvas.ts";
 import { percent } from "../widgets/controls.tsx";
+import { Floating, type Point, TOOLTIP_GAP } from "../widgets/floating.tsx";
 import { type Size, useSize } from "../widgets/use-size.ts";
 import { useShared } from "./context.ts";
 
@@ -39,6 +40,7 @@ export function useRangeControl(): RangeControl {
     };
     window.addEventListener("pointermove", (move) => setDragged(rangeTo(move)), drag);
     window.addEventListener("pointerup", finish, drag);
+    window.addEventListener("pointercancel", () => drag.abort(), drag);
   };
   return { range: dragged ?? time, onPress };
 }
@@ -65,6 +67,45 @@ function paintActivity(
   }
 }
 
+interface Hover {
+  readonly slot: number;
+  readonly at: Point;
+}
+
+/** What happened in the slot under the mouse. */
+function Readout({
+  activity,
+  hover,
+}: {
+  readonly activity: Activity;
+  readonly hover: Hover;
+}): VNode {
+  const { slotNs } = useShared().profile;
+  const { layers, stacked, unit } = activity;
+  const weightOf = (layer: number): number =>
+    stacked[layer][hover.slot] - (stacked[layer - 1]?.[hover.slot] ?? 0);
+  return (
+    <Floating class="tooltip" at={hover.at} gap={TOOLTIP_GAP}>
+      <b>At {formatDuration(hover.slot * slotNs)}</b>
+      <span class="muted">, for {formatDuration(slotNs)}</span>
+      <table>
+        <tbody>
+          {layers.map(
+            ({ title }, layer) =>
+              weightOf(layer) > 0 && (
+                <tr key={title}>
+                  <th>{title}</th>
+                  <td>{formatValue(weightOf(layer), unit)}</td>
+                </tr>
+              ),
+          )}
+        </tbody>
+      </table>
+      <div class="remark">Drag to choose a time range</div>
+    </Floating>
+  );
+}
+
 interface TrackProps {
   readonly activity: Activity;
   readonly control: RangeControl;
@@ -79,16 +120,25 @@ export function Track({ activity, control: { range, onPress } }: TrackProps): VN
     const context = prepareCanvas(canvas.current, size);
     if (context) paintActivity(context, size, activity);
   }, [size, activity, dark]);
+  const [hover, setHover] = useState<Hover>();
+  const follow = ({ clientX: x, clientY: y, buttons }: PointerEvent): void => {
+    const along = (x - (box.current?.getBoundingClientRect().left ?? 0)) / size.width;
+    const slot = Math.min(Math.floor(along * profile.slotCount), profile.slotCount - 1);
+    setHover(buttons ? undefined : { slot, at: { x, y } });
+  };
   const [from, to] = range?.map((slot) => slot / profile.slotCount) ?? [];
   return (
     <div
       ref={box}
       class="track"
+      onPointerMove={follow}
+      onPointerLeave={() => setHover(undefined)}
       onPointerDown={(event) =>
         event.button === 0 && onPress(event, event.currentTarget.getBoundingClientRect())
       }
     >
       <canvas ref={canvas} />
+      {hover && <Readout activity={activity} hover={hover} />}
       {range && <div class="range" style={{ left: percent(from), width: percent(to - from) }} />}
     </div>
   );
@@ -126,7 +176,6 @@ export function Overview({ control }: { readonly control?: RangeControl }): VNod
       aria-label="Time range"
       aria-valuemax={profile.slotCount}
       aria-valuenow={range[0]}
-      title="Drag to choose a time range; click to clear it"
       tabIndex={0}
       onKeyDown={onKeyDown}
     >

@@ -2,6 +2,16 @@ import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { parseState, spellState, type ViewState } from "../model/state.ts";
 import type { Update } from "./context.ts";
 
+function writeFragment(fragment: string, how: "push" | "replace"): void {
+  const url = new URL(location.href);
+  url.hash = fragment;
+  try {
+    history[how === "push" ? "pushState" : "replaceState"](history.state, "", url);
+  } catch {
+    // Sandboxed frames have no history, and browsers ration it. The page works without.
+  }
+}
+
 /** The user's choices, kept in the URL's fragment so that links, reloading and Back all work. */
 export function useUrlState(): [ViewState, Update] {
   const [state, setState] = useState(() => parseState(location.hash));
@@ -9,7 +19,11 @@ export function useUrlState(): [ViewState, Update] {
   latest.current = state;
 
   useLayoutEffect(() => {
-    const follow = (): void => setState(parseState(location.hash));
+    // The theme is no step to go back on.
+    const follow = (): void => {
+      const next = parseState(location.hash);
+      setState({ ...next, theme: latest.current.theme || next.theme });
+    };
     window.addEventListener("popstate", follow);
     return () => window.removeEventListener("popstate", follow);
   }, []);
@@ -20,9 +34,7 @@ export function useUrlState(): [ViewState, Update] {
     if (fragment === spellState(latest.current)) return;
     latest.current = next;
     setState(next);
-    const url = new URL(location.href);
-    url.hash = fragment;
-    history[how === "push" ? "pushState" : "replaceState"](history.state, "", url);
+    writeFragment(fragment, how);
   }, []);
   return [state, update];
 }

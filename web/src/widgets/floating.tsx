@@ -14,6 +14,7 @@ interface Props {
   readonly children: ComponentChildren;
 }
 
+export const TOOLTIP_GAP = 14;
 const WINDOW_MARGIN = 8;
 
 /** A panel beside a point, moved as needed to stay inside the window. */
