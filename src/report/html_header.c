@@ -4,6 +4,7 @@
 #include "profile/facts.h"
 #include "report/fit.h"
 #include "report/html_summary.h"
+#include "report/quantity.h"
 
 enum {
     PAYLOAD_VERSION = 1
@@ -56,6 +57,7 @@ static json_t *metric_json(struct html_tables *tables, const struct metric_view 
     set(metric, "exact", json_boolean(view->flags & METRIC_EXACT));
     set(metric, "snapshot", json_boolean(view->flags & METRIC_SNAPSHOT));
     set(metric, "counts", json_boolean(view->counts));
+    set(metric, "hasSpeedup", json_boolean(metric_has_speedup(view)));
     set(metric, "total", amount(analysis->population.total));
     set(metric, "base", base_json(tables, view));
     set(metric, "leads", html_json_leads(tables, analysis));

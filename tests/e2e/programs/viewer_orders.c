@@ -7,6 +7,7 @@
 #include <sonde.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -69,7 +70,7 @@ NOINLINE static char *print_receipt(void)
 
 NOINLINE static void *serve(void *name)
 {
-    pthread_setname_np(pthread_self(), name);
+    prctl(PR_SET_NAME, name);
     char *receipts[ORDERS];
     for (int order = 0; order < ORDERS; order++) {
         sonde_set_label("request", "checkout");

@@ -147,7 +147,7 @@ export class FlamePainter {
       if (width <= room) continue;
       const scope = /^…?[\w<>]+::(?=.)/.exec(text)?.[0];
       if (scope) return [this.fit(ELLIPSIS + text.slice(scope.length), room)[0], room];
-      return [text.slice(0, shortened) + ELLIPSIS, room];
+      return [shortened > 0 ? text.slice(0, shortened) + ELLIPSIS : "", room];
     }
     return [text, width];
   }

@@ -19,10 +19,11 @@ const FAMILIES: Record<Origin, Family> = {
 };
 const LIGHTNESS = {
   light: { plain: 0.82, inlined: 0.92, neutral: 0.93 },
-  dark: { plain: 0.5, inlined: 0.39, neutral: 0.3 },
+  dark: { plain: 0.52, inlined: 0.4, neutral: 0.3 },
 };
 const LIGHTNESS_SPREAD = 0.05;
 const INLINED_CHROMA = 0.55;
+const DARK_OWN_HUE_SHIFT = 12;
 const MIDDLE = 0.5;
 
 function oklch(lightness: number, chroma: number, hue: number): string {
@@ -42,7 +43,8 @@ export function originColour(
   return oklch(
     lightness + offset * LIGHTNESS_SPREAD,
     chroma * (inlined ? INLINED_CHROMA : 1) * (dark ? 0.85 : 1),
-    hue + offset * hueSpread,
+    // Darkened, yellow turns to olive; orange stays warm.
+    hue + offset * hueSpread - (dark && origin === "own" ? DARK_OWN_HUE_SHIFT : 0),
   );
 }
 

@@ -74,6 +74,8 @@ export interface Metric extends Measured {
   readonly snapshot: boolean;
   /** Its value is the series' count, not its weight. */
   readonly counts: boolean;
+  /** Whether removing a share of it would make the program faster by as much. */
+  readonly hasSpeedup: boolean;
   /** Of the whole profile. */
   readonly total: number;
   readonly base: Measured | null;
@@ -146,9 +148,8 @@ export function metricTitle(metric: Metric): string {
   return METRIC_TITLES.get(metric.name) ?? metric.name;
 }
 
-/** Whether removing a share of it would make the program faster by as much. */
-export function hasSpeedup({ unit, name }: Metric): boolean {
-  return unit !== "bytes" && name !== "allocations";
+export function isOfHeap({ unit, name }: Metric): boolean {
+  return unit === "bytes" || name === "allocations";
 }
 
 export function findMetric(profile: Profile, name: string): Metric | undefined {

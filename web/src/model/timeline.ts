@@ -2,7 +2,7 @@
 
 import type { Scope } from "./analysis.ts";
 import { formatValue } from "./format.ts";
-import { findMetric, type Metric, metricTitle, type Profile, type Thread } from "./profile.ts";
+import { findMetric, isOfHeap, type Metric, metricTitle, type Profile, type Thread } from "./profile.ts";
 
 /** A kind of activity. */
 export interface Layer {
@@ -112,7 +112,7 @@ function peak(slots: Float32Array): number {
 }
 
 export function showsHeap(profile: Profile, metric: Metric): boolean {
-  return profile.heap !== null && (metric.unit === "bytes" || metric.name === "allocations");
+  return profile.heap !== null && isOfHeap(metric);
 }
 
 /** The chosen threads together, or the heap's size for a metric of the heap. */

@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { Analysis } from "../model/analysis.ts";
 import type { FlameSource } from "../model/flame-tree.ts";
 import { plural } from "../model/format.ts";
-import { findMetric, hasCallers } from "../model/profile.ts";
+import { findMetric, hasCallers, isOfHeap } from "../model/profile.ts";
 import { type Shared, useShared } from "./context.ts";
 import { CostRows, Legend, useStyling } from "./frames.tsx";
 import { SourcePeek } from "./listing.tsx";
@@ -17,7 +17,9 @@ function caveat({ profile, analysis }: Shared, callersKnown: boolean): string | 
   }
   if (!callersKnown) return "This profile holds no callers, so the graph has a single row.";
   if (analysis.metric.exact || analysis.samples >= FEW_SAMPLES) return undefined;
-  return `Only ${plural(analysis.samples, "sample")}: these widths are rough. Record for longer, or faster with -F.`;
+  const more = isOfHeap(analysis.metric) ? "with --heap=all" : "with a higher -F";
+  const remedy = analysis.whole ? `Record for longer, or ${more}.` : "";
+  return `Only ${plural(analysis.samples, "sample")}: these widths are rough. ${remedy}`;
 }
 
 function guide({ state }: Shared): string {

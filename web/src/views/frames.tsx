@@ -12,7 +12,7 @@ import {
   formatSpeedup,
   formatValue,
 } from "../model/format.ts";
-import { frameFunction, hasSpeedup, type Profile } from "../model/profile.ts";
+import { frameFunction, type Profile } from "../model/profile.ts";
 import { NONE } from "../model/tree.ts";
 import type { Point } from "../widgets/floating.tsx";
 import { type Shared, useShared } from "./context.ts";
@@ -141,7 +141,7 @@ export function CostRows({ node, upwards }: CostProps): VNode {
       {row(upwards ? "Cost" : "Total", node.total, bounds)}
       {!upwards && node.self >= 1 && row("Self", node.self)}
       {node.otherTotal > 0 && row("Waiting", node.otherTotal)}
-      {hasSpeedup(analysis.metric) && share < 1 && (
+      {analysis.metric.hasSpeedup && share < 1 && (
         <tr>
           <td class="remark" colSpan={4}>
             Without it, up to {formatSpeedup(share)} as fast

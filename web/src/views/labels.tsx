@@ -26,7 +26,7 @@ export function LabelPicker(): VNode | null {
       value=""
       onChange={({ currentTarget }) => currentTarget.value && choose(shared, currentTarget.value)}
     >
-      <option value="">Label…</option>
+      <option value="">Labels</option>
       {keys.map(([key, values]) => (
         <optgroup key={key} label={key}>
           {values.map(({ value, token, weight }) => (

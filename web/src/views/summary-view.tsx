@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { formatInterval, formatShare, formatSpeedup } from "../model/format.ts";
 import { shareInterval } from "../model/interval.ts";
-import { type Fact, hasSpeedup, type Lead, metricTitle } from "../model/profile.ts";
+import { type Fact, type Lead, metricTitle } from "../model/profile.ts";
 import { menuHandler, selection, useShared } from "./context.ts";
 import { LabelCards } from "./labels.tsx";
 
@@ -57,7 +57,7 @@ function LeadRow({ lead }: { readonly lead: Lead }): VNode {
           <small class="muted clip">via {callers.map(nameOf).join(" › ")}</small>
         )}
       </span>
-      {hasSpeedup(metric) && share < 1 && (
+      {metric.hasSpeedup && share < 1 && (
         <span class="figure">
           <b>{formatSpeedup(share)}</b>
           <small class="muted">without it</small>

@@ -3,7 +3,6 @@ import { useMemo, useState } from "preact/hooks";
 import { FlameGraph } from "../flame/flame-graph.tsx";
 import type { Analysis } from "../model/analysis.ts";
 import { type FlameNode, sandwich } from "../model/flame-tree.ts";
-import { hasSpeedup } from "../model/profile.ts";
 import { NONE } from "../model/tree.ts";
 import { callsColumn, costColumn, perCallColumn, speedupColumn } from "./columns.tsx";
 import { useShared } from "./context.ts";
@@ -12,7 +11,7 @@ import { type Column, FunctionTable } from "./function-table.tsx";
 
 function columnsOf(analysis: Analysis): Column[] {
   const columns = [costColumn(analysis, "self", true), costColumn(analysis, "total", true)];
-  if (hasSpeedup(analysis.metric)) columns.push(speedupColumn(analysis));
+  if (analysis.metric.hasSpeedup) columns.push(speedupColumn(analysis));
   if (analysis.shapes.profile.arcs.length === 0) return columns;
   columns.push(callsColumn(analysis));
   // Calls are counted for the whole recording, so they divide only its whole cost.

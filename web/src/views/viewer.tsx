@@ -38,6 +38,7 @@ const NO_METRIC: Metric = {
   name: "samples",
   unit: "count",
   series: [],
+  hasSpeedup: false,
   total: 0,
   grain: 0,
   exact: true,
