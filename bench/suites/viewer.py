@@ -1,7 +1,7 @@
 """The viewer beside speedscope in one Chromium: 1 million samples in 200,000 distinct stacks.
 
-Sonde's page holds every sample's thread and time. speedscope gets the same stacks already summed,
-as folded text, which spares it four fifths of the samples.
+Sonde's page holds every sample's thread and time. speedscope gets the same stacks in its own
+format and already summed, which spares it four fifths of the samples.
 """
 
 import json
@@ -41,6 +41,7 @@ def run(bench: Bench) -> None:
     write_profile(bench)
     export = bench.run([bench.sonde, "export", "large.sonde", "-o", "page.html"])
     bench.run([bench.sonde, "export", "large.sonde", "-o", "stacks.folded"])
+    bench.run([bench.sonde, "export", "stacks.folded", "-o", "stacks.speedscope.json"])
     times = time_in_browser(bench)
 
     bench.compare("First paint", "ms", times["sonde"], "speedscope", times["speedscope"], 0.5)
@@ -49,7 +50,8 @@ def run(bench: Bench) -> None:
     for step, title in OTHER_STEPS.items():
         bench.figure(title, "ms", times[step])
     bench.figure("Writing the page", "s", [export.seconds])
-    page, folded = ((bench.folder / name).stat().st_size for name in ("page.html", "stacks.folded"))
-    bench.compare("The page with its data", "MB", [page / 1e6], "folded text", [folded / 1e6])
+    ours, theirs = (bench.folder / name for name in ("page.html", "stacks.speedscope.json"))
+    sizes = [ours.stat().st_size / 1e6], [theirs.stat().st_size / 1e6]
+    bench.compare("The page with its data", "MB", sizes[0], "speedscope's data", sizes[1])
     empty = (bench.build / "web" / "viewer.html").stat().st_size
     bench.figure("The page without data", "KB", [empty / 1000], 300)

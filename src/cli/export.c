@@ -2,6 +2,7 @@
 #include "cli/graph_options.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "report/source_file.h"
 
 static const struct cli_option export_options[] = {
     {"format", 'f', "FORMAT", "What to write (default: by the extension of OUT)"},
@@ -41,6 +42,8 @@ static struct error *run_export(struct args *args)
 
     CLEANUP(input_deinit) struct input input = {.exact_times = format->traits & OUTPUT_TIMES};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
+    if (input.source_dirs.count > 0 && text_equal(format->name, "html"))
+        source_files_fill_in_listings(input.profile, &input.source_dirs);
     say_what_is_left_out(&input, format);
 
     struct output_request request = output_request_for(&input);

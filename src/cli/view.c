@@ -1,5 +1,6 @@
 #include "cli/input.h"
 #include "cli/serve.h"
+#include "report/source_file.h"
 
 static const struct cli_option view_options[] = {
     {"base", 0, "FILE", "Compare with this earlier profile"},
@@ -15,6 +16,9 @@ static struct error *run_view(struct args *args)
 
     CLEANUP(input_deinit) struct input input = {0};
     TRY(input_load(args, args->operands.items, args->operands.count, &input));
+    // Others may read the page, so files that the profile names go into it only on request.
+    if (input.source_dirs.count > 0)
+        source_files_fill_in_listings(input.profile, &input.source_dirs);
     CLEANUP(input_deinit) struct input base = {0};
     const char *base_path = args_text(args, "base", NULL);
     if (base_path)

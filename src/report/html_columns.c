@@ -181,10 +181,9 @@ void html_append_columns(const struct html_tables *tables, struct html_slots slo
     APPEND_COLUMN(out, &tables->frames, line);
     APPEND_COLUMN(out, &tables->frames, inlined);
 
-    buffer_append_uleb128(out, tables->stacks.nodes.count);
-    for (size_t node = 0; node < tables->stacks.nodes.count; node++)
-        buffer_append_uleb128(out, node - tables->stacks.nodes.items[node].parent);
-    APPEND_COLUMN(out, &tables->stacks.nodes, key);
+    buffer_append_uleb128(out, tables->stacks.count);
+    APPEND_COLUMN(out, &tables->stacks, parent_distance);
+    APPEND_COLUMN(out, &tables->stacks, frame);
 
     size_t series_count = 0;
     for (size_t side = 0; side < tables->side_count; side++)

@@ -97,8 +97,26 @@ static void add_stacks(struct html_tables *tables, struct html_side *side)
         const frame_id *frames = profile_location_frames(profile, stack.location);
         uint32_t node = side->stacks.items[stack.parent];
         for (uint32_t i = 0; i < profile->locations.items[stack.location].frame_count; i++)
-            node = call_tree_child(&tables->stacks, node, add_frame(tables, side, frames[i]));
+            node = call_tree_child(&tables->tree, node, add_frame(tables, side, frames[i]));
         side->stacks.items[id] = node;
+    }
+}
+
+// Depth first, most parents are the node before: that compresses well, and the page walks it fast.
+static void order_stacks(struct html_tables *tables)
+{
+    struct call_tree *tree = &tables->tree;
+    call_tree_finish(tree);
+    CLEANUP(free_p) uint32_t *places = xcalloc(tree->nodes.count, sizeof *places);
+    VEC_PUSH(&tables->stacks, (struct html_stack){0});
+    for (struct tree_walk walk = {.tree = tree}; tree_walk_next(&walk);) {
+        const struct tree_node *node = &tree->nodes.items[walk.node];
+        uint32_t place = places[walk.node] = (uint32_t)tables->stacks.count;
+        VEC_PUSH(&tables->stacks, (struct html_stack){place - places[node->parent], node->key});
+    }
+    for (size_t side = 0; side < tables->side_count; side++) {
+        VEC_EACH (stack, &tables->sides[side].stacks)
+            *stack = places[*stack];
     }
 }
 
@@ -145,7 +163,7 @@ void html_tables_init(struct html_tables *tables, const struct profile *profile,
     };
     intern(&tables->files, "");
     VEC_PUSH(&tables->label_sets, (struct html_label_set){profile, 0});
-    call_tree_init(&tables->stacks);
+    call_tree_init(&tables->tree);
     for (struct html_side *side = tables->sides; side < tables->sides + tables->side_count;
          side++) {
         names_init(&side->names, side->profile, full_names);
@@ -156,6 +174,7 @@ void html_tables_init(struct html_tables *tables, const struct profile *profile,
         add_stacks(tables, side);
         add_label_sets(tables, side);
     }
+    order_stacks(tables);
     add_threads(tables, &tables->sides[SIDE_SHOWN]);
 }
 
@@ -179,6 +198,7 @@ void html_tables_deinit(struct html_tables *tables)
     vec_deinit(&tables->threads);
     vec_deinit(&tables->label_sets);
     vec_deinit(&tables->identity_uses);
-    call_tree_deinit(&tables->stacks);
+    vec_deinit(&tables->stacks);
+    call_tree_deinit(&tables->tree);
     hash_index_deinit(&tables->frame_index);
 }

@@ -33,6 +33,11 @@ struct html_frame {
     uint32_t inlined;
 };
 
+struct html_stack {
+    uint32_t parent_distance;
+    uint32_t frame;
+};
+
 struct html_label_set {
     const struct profile *profile;
     labels_id labels;
@@ -63,13 +68,14 @@ struct html_tables {
     struct interner files;   // paths; 0 is ""
     VEC(struct html_function) functions;
     VEC(struct html_frame) frames;
-    struct call_tree stacks;               // keys are indices into `frames`
+    VEC(struct html_stack) stacks; // the first is empty
     VEC(struct thread) threads;            // of the profile shown, each under its last name
     VEC(struct html_label_set) label_sets; // the first is empty
 
     struct interner identities; // what makes a function the same in both profiles
     u32_vec identity_uses;
     struct hash_index frame_index;
+    struct call_tree tree; // the stacks as they were found
 };
 
 /** The index of a function of the profile shown. One that no stack uses is added. */

@@ -14,6 +14,7 @@
 enum {
     SURELY_WHOLE_LENGTH = 200, // the recorder cuts lines somewhere past this
     MAX_FILES_FILLED_IN = 2000,
+    LISTING_CONTEXT_LINES = 12,
     MAX_PATH_ENDINGS = 32,
 };
 
@@ -110,7 +111,7 @@ static int compare_keys(const void *left, const void *right)
 }
 
 // Each as pair_key(file, line), in order.
-static void list_wanted_lines(const struct profile *profile, u64_vec *wanted)
+static void list_wanted_lines(const struct profile *profile, bool own_only, u64_vec *wanted)
 {
     CLEANUP(free_p) bool *own = own_code_frames(profile);
     CLEANUP(free_p) bool *kept = xcalloc(profile->strings.strings.count, sizeof *kept);
@@ -118,16 +119,27 @@ static void list_wanted_lines(const struct profile *profile, u64_vec *wanted)
         kept[line->file] = true;
     for (frame_id id = 1; id < profile->frames.count; id++) {
         const struct frame *frame = &profile->frames.items[id];
-        if (own[id] && frame->file && frame->line && !kept[frame->file])
+        if ((own[id] || !own_only) && frame->file && frame->line && !kept[frame->file])
             VEC_PUSH(wanted, pair_key(frame->file, frame->line));
     }
     VEC_SORT(wanted, compare_keys);
 }
 
-void source_files_fill_in(struct profile *profile, const string_vec *folders)
+static void keep_lines(struct profile *profile, const struct source_file *file, uint32_t middle,
+                       uint32_t around)
+{
+    uint64_t last = MIN((uint64_t)middle + around, file->lines.count);
+    for (uint32_t line = middle - MIN(middle, around); line <= last; line++) {
+        const char *text = source_file_line(file, line);
+        if (text)
+            profile_set_source_line(profile, file->name, line, profile_string(profile, text));
+    }
+}
+
+static void fill_in(struct profile *profile, const string_vec *folders, bool listings)
 {
     CLEANUP(vec_deinit) u64_vec wanted = {0};
-    list_wanted_lines(profile, &wanted);
+    list_wanted_lines(profile, !listings, &wanted);
     CLEANUP(source_file_deinit) struct source_file file = {0};
     size_t files = 0, newer = 0;
     VEC_EACH (key, &wanted) {
@@ -142,8 +154,16 @@ void source_files_fill_in(struct profile *profile, const string_vec *folders)
                              "Record again to be sure.",
                              file.path);
         }
-        const char *text = source_file_line(&file, (uint32_t)*key);
-        if (text)
-            profile_set_source_line(profile, name, (uint32_t)*key, profile_string(profile, text));
+        keep_lines(profile, &file, (uint32_t)*key, listings ? LISTING_CONTEXT_LINES : 0);
     }
+}
+
+void source_files_fill_in(struct profile *profile, const string_vec *folders)
+{
+    fill_in(profile, folders, false);
+}
+
+void source_files_fill_in_listings(struct profile *profile, const string_vec *folders)
+{
+    fill_in(profile, folders, true);
 }

@@ -33,3 +33,6 @@ const char *source_file_line(const struct source_file *file, uint32_t line);
 
 /** Adds to `profile` the sampled lines of the user's own files, if it kept none of them. */
 void source_files_fill_in(struct profile *profile, const string_vec *folders);
+
+/** The same for the viewer's listings: of every file that can be found, with the lines around. */
+void source_files_fill_in_listings(struct profile *profile, const string_vec *folders);

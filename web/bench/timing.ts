@@ -1,6 +1,7 @@
 // Usage: timing FOLDER REPEATS
-// Times FOLDER/page.html, and speedscope on FOLDER/stacks.folded, in one Chromium. Prints JSON:
-// a list of milliseconds for each measure. bench/suites/viewer.py prepares the folder.
+// Times FOLDER/page.html, and speedscope on FOLDER/stacks.speedscope.json, in one Chromium.
+// Prints JSON: a list of milliseconds for each measure.
+// bench/suites/viewer.py prepares the folder.
 
 import { createReadStream } from "node:fs";
 import { createServer } from "node:http";
@@ -90,7 +91,10 @@ try {
     await timeInteractions(ours);
     await ours.close();
     const theirs = await browser.newPage();
-    note("speedscope", await firstPaint(theirs, `${speedscope}#profileURL=${origin}/stacks.folded`));
+    note(
+      "speedscope",
+      await firstPaint(theirs, `${speedscope}#profileURL=${origin}/stacks.speedscope.json`),
+    );
     await theirs.close();
   }
 } finally {

@@ -17,6 +17,8 @@ const FIGURE_ALPHA = 0.62;
 const CRUMBS_ALPHA = 0.16;
 const WAITING_HEIGHT = 3;
 const ELLIPSIS = "…";
+/** A C++ or Rust scope, or a folder of a Go package. */
+const SCOPE = /^…?(?:[\w<>]+::|[\w.-]+\/)(?=.)/;
 
 export interface Look {
   readonly colour: string;
@@ -135,21 +137,30 @@ export class FlamePainter {
     context.fillText(figure, x + TEXT_PADDING + room - figureWidth, middle);
   }
 
-  /** As much of `text` as fits in `room`, and its width. A scope is dropped before the name. */
-  private fit(text: string, room: number): [string, number] {
+  /** As much of `name` as fits in `room`, and its width. Scopes are dropped before its end. */
+  private fit(name: string, room: number): [string, number] {
+    for (let text = name; ; ) {
+      const [length, width] = this.measure(text, room);
+      if (length === text.length) return [text, width];
+      const scope = SCOPE.exec(text)?.[0];
+      if (!scope) {
+        const [kept] = this.measure(text, room - this.widthOf(ELLIPSIS));
+        return [kept > 1 ? text.slice(0, kept) + ELLIPSIS : "", room];
+      }
+      text = ELLIPSIS + text.slice(scope.length);
+    }
+  }
+
+  /** The length of the longest start of `text` that fits in `room`, and its width. */
+  private measure(text: string, room: number): [number, number] {
     let width = 0;
     let length = 0;
-    let shortened = 0;
     for (const character of text) {
-      if (width + this.widthOf(ELLIPSIS) <= room) shortened = length;
+      if (width + this.widthOf(character) > room) break;
       width += this.widthOf(character);
       length += character.length;
-      if (width <= room) continue;
-      const scope = /^…?[\w<>]+::(?=.)/.exec(text)?.[0];
-      if (scope) return [this.fit(ELLIPSIS + text.slice(scope.length), room)[0], room];
-      return [shortened > 0 ? text.slice(0, shortened) + ELLIPSIS : "", room];
     }
-    return [text, width];
+    return [length, width];
   }
 
   private widthOf(character: string): number {

@@ -48,8 +48,17 @@ export function originColour(
   );
 }
 
+// By whether inlined, then by whether dark. A graph asks for thousands of these at each paint.
+const colours = [0, 1].map(() => [0, 1].map(() => new WeakMap<Func, string>()));
+
 export function functionColour(func: Func, inlined: boolean, dark: boolean): string {
-  return originColour(func.origin, inlined, dark, hashText(func.name) / 2 ** 32);
+  const known = colours[+inlined][+dark];
+  let colour = known.get(func);
+  if (colour === undefined) {
+    colour = originColour(func.origin, inlined, dark, hashText(func.name) / 2 ** 32);
+    known.set(func, colour);
+  }
+  return colour;
 }
 
 /** For what is not of interest: the root, frames that a search misses, noise in a diff. */

@@ -2,7 +2,14 @@
 
 import type { Scope } from "./analysis.ts";
 import { formatValue } from "./format.ts";
-import { findMetric, isOfHeap, type Metric, metricTitle, type Profile, type Thread } from "./profile.ts";
+import {
+  findMetric,
+  isOfHeap,
+  type Metric,
+  metricTitle,
+  type Profile,
+  type Thread,
+} from "./profile.ts";
 
 /** A kind of activity. */
 export interface Layer {
