@@ -21,7 +21,7 @@ const { outputFiles, metafile } = buildSync({
   write: false,
   metafile: true,
   legalComments: "none",
-  target: "es2022",
+  target: ["chrome111", "firefox113", "safari16.4"],
   logLevel: "warning",
 });
 

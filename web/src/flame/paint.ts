@@ -2,6 +2,7 @@
 
 import type { Box, FlameLayout, Row } from "../model/flame-layout.ts";
 import type { FlameNode } from "../model/flame-tree.ts";
+import { ELLIPSIS, withoutOuterScope } from "../model/format.ts";
 import { themeValue } from "../widgets/canvas.ts";
 import type { Size } from "../widgets/use-size.ts";
 
@@ -13,15 +14,16 @@ const MIN_ROUNDED_WIDTH = 8;
 const CORNER_RADIUS = 2.5;
 const FIGURE_GAP = 16;
 const FADED = 0.45;
-const FIGURE_ALPHA = 0.62;
+const MUTED = 0.55;
+const MIN_CHARACTERS = 2;
+const FIGURE_ALPHA = 0.68;
 const CRUMBS_ALPHA = 0.16;
 const WAITING_HEIGHT = 3;
-const ELLIPSIS = "…";
-/** A C++ or Rust scope, or a folder of a Go package. */
-const SCOPE = /^…?(?:[\w<>]+::|[\w.-]+\/)(?=.)/;
 
 export interface Look {
   readonly colour: string;
+  /** Whether the colour is bright even in the dark theme, and so takes dark text. */
+  readonly bright?: boolean;
   readonly italic?: boolean;
   readonly muted?: boolean;
   readonly outlined?: boolean;
@@ -57,6 +59,7 @@ export class FlamePainter {
   private readonly viewport: Viewport;
   private readonly styling: Styling;
   private readonly ink = themeValue("--text");
+  private readonly darkInk = themeValue("--text-on-bright");
   private readonly waitingColour = themeValue("--waited");
   private readonly font = `${FONT_SIZE}px ${themeValue("--font")}`;
   private readonly characterWidths = new Map<string, number>();
@@ -87,7 +90,7 @@ export class FlamePainter {
       context.fillStyle = look.colour;
       this.fillBox(box.x, box.width, top, look.outlined);
       if (look.waiting && !look.muted) this.paintWaiting(box, top, look.waiting);
-      if (box.width >= MIN_TEXT_WIDTH) this.paintText(box, top, look);
+      if (box.width >= MIN_TEXT_WIDTH) this.paintText(box, top, look, faded);
     }
     context.globalAlpha = CRUMBS_ALPHA;
     context.fillStyle = this.ink;
@@ -120,13 +123,13 @@ export class FlamePainter {
     context.stroke();
   }
 
-  private paintText({ node, x, width }: Box, top: number, look: Look): void {
+  private paintText({ node, x, width }: Box, top: number, look: Look, faded: boolean): void {
     const { context } = this;
     const middle = top + ROW_HEIGHT / 2;
     const room = width - 2 * TEXT_PADDING;
     context.font = look.italic ? `italic ${this.font}` : this.font;
-    context.fillStyle = this.ink;
-    context.globalAlpha = look.muted ? FADED : 1;
+    context.fillStyle = look.bright && !faded ? this.darkInk : this.ink;
+    context.globalAlpha = look.muted ? MUTED : 1;
     const [label, labelWidth] = this.fit(this.styling.label(node), room);
     context.fillText(label, x + TEXT_PADDING, middle);
     if (labelWidth + FIGURE_GAP + MIN_TEXT_WIDTH > room) return;
@@ -142,12 +145,13 @@ export class FlamePainter {
     for (let text = name; ; ) {
       const [length, width] = this.measure(text, room);
       if (length === text.length) return [text, width];
-      const scope = SCOPE.exec(text)?.[0];
-      if (!scope) {
-        const [kept] = this.measure(text, room - this.widthOf(ELLIPSIS));
-        return [kept > 1 ? text.slice(0, kept) + ELLIPSIS : "", room];
+      const shorter = withoutOuterScope(text);
+      if (shorter === text) {
+        const bare = text.replace(ELLIPSIS, "");
+        const [kept] = this.measure(bare, room - this.widthOf(ELLIPSIS));
+        return [kept >= MIN_CHARACTERS ? bare.slice(0, kept) + ELLIPSIS : "", room];
       }
-      text = ELLIPSIS + text.slice(scope.length);
+      text = shorter;
     }
   }
 

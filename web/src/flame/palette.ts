@@ -17,13 +17,13 @@ const FAMILIES: Record<Origin, Family> = {
   wait: { hue: 258, hueSpread: 0, chroma: 0.09 },
   marker: { hue: 260, hueSpread: 0, chroma: 0.012 },
 };
+// Darker than this, orange turns to mud, so frames are bright and take dark text in both themes.
 const LIGHTNESS = {
   light: { plain: 0.82, inlined: 0.92, neutral: 0.93 },
-  dark: { plain: 0.52, inlined: 0.4, neutral: 0.3 },
+  dark: { plain: 0.73, inlined: 0.83, neutral: 0.3 },
 };
 const LIGHTNESS_SPREAD = 0.05;
 const INLINED_CHROMA = 0.55;
-const DARK_OWN_HUE_SHIFT = 12;
 const MIDDLE = 0.5;
 
 function oklch(lightness: number, chroma: number, hue: number): string {
@@ -42,9 +42,8 @@ export function originColour(
   const offset = variation - MIDDLE;
   return oklch(
     lightness + offset * LIGHTNESS_SPREAD,
-    chroma * (inlined ? INLINED_CHROMA : 1) * (dark ? 0.85 : 1),
-    // Darkened, yellow turns to olive; orange stays warm.
-    hue + offset * hueSpread - (dark && origin === "own" ? DARK_OWN_HUE_SHIFT : 0),
+    chroma * (inlined ? INLINED_CHROMA : 1),
+    hue + offset * hueSpread,
   );
 }
 

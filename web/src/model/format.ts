@@ -75,3 +75,17 @@ export function formatGrowth(before: number, after: number): string {
   if (after >= 2 * before) return `${(after / before).toFixed(after < 10 * before ? 2 : 0)}×`;
   return `${after > before ? "+" : "−"}${formatShare(Math.abs(after / before - 1))}`;
 }
+
+export const ELLIPSIS = "…";
+
+/** Drops a C++ or Rust scope, or a folder of a Go package, if the name starts with one. */
+export function withoutOuterScope(name: string): string {
+  return name.replace(/^…?(?:[\w<>]+::|[\w.-]+\/)(?=.)/, ELLIPSIS);
+}
+
+/** Drops scopes until the name is no longer than `length`, or has none left. */
+export function shortenName(name: string, length: number): string {
+  let text = name;
+  while (text.length > length && withoutOuterScope(text) !== text) text = withoutOuterScope(text);
+  return text;
+}

@@ -19,11 +19,19 @@ export interface Listing {
 
 const CONTEXT_LINES = 12;
 
-/** A flag for each function: whether any of its frames has a line. */
-export function functionsWithLines(profile: Profile): Uint8Array {
-  const { func, line } = profile.frames;
+export function holdsText(profile: Profile): boolean {
+  return profile.files.some(({ lines }) => lines.length > 0);
+}
+
+/** A flag for each function: whether it has lines with text, or else lines at all if none has. */
+export function functionsToList(profile: Profile): Uint8Array {
+  const { func, file, line } = profile.frames;
   const flags = new Uint8Array(profile.functions.length);
-  for (let frame = 0; frame < func.length; frame++) if (line[frame] > 0) flags[func[frame]] = 1;
+  const needsText = holdsText(profile);
+  for (let frame = 0; frame < func.length; frame++) {
+    const hasText = profile.files[file[frame]].lines.length > 0;
+    if (line[frame] > 0 && (hasText || !needsText)) flags[func[frame]] = 1;
+  }
   return flags;
 }
 

@@ -219,5 +219,9 @@ export function axisTicks(durationNs: number, wanted: number): number[] {
   const rough = durationNs / wanted;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-  return Array.from({ length: Math.ceil(durationNs / step) }, (_, index) => index * step);
+  // The last label needs room after its tick.
+  return Array.from(
+    { length: Math.ceil((durationNs - rough / 2) / step) },
+    (_, index) => index * step,
+  );
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { neutralColour, originColour } from "../flame/palette.ts";
 import { buildCallGraph } from "../model/call-graph.ts";
-import { formatCount, formatShare, plural } from "../model/format.ts";
+import { formatCount, formatShare, plural, shortenName } from "../model/format.ts";
 import {
   type Extent,
   type GraphLayout,
@@ -19,11 +19,12 @@ import { SourcePeek } from "./listing.tsx";
 
 const MIN_SIZE = 4;
 const MAX_SIZE = 100;
-const NODE = { height: 44, minWidth: 160, maxWidth: 300, perCharacter: 8, padding: 24 };
+const NODE = { height: 44, minWidth: 160, maxWidth: 250, perCharacter: 7.5, padding: 24 };
+const NAME_LENGTH = 28;
 const MAX_STROKE = 7;
 
 function extentOf(name: string): Extent {
-  const wanted = name.length * NODE.perCharacter + NODE.padding;
+  const wanted = shortenName(name, NAME_LENGTH).length * NODE.perCharacter + NODE.padding;
   return { width: Math.min(Math.max(wanted, NODE.minWidth), NODE.maxWidth), height: NODE.height };
 }
 
@@ -82,7 +83,7 @@ function Node({ placed: { func, x, y, width, height }, recursive, onFocus }: Nod
       }
     >
       <b class="clip">
-        {name}
+        {shortenName(name, NAME_LENGTH)}
         {recursive && <span title="Calls itself"> ↻</span>}
       </b>
       <span>

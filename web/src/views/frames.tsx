@@ -11,11 +11,14 @@ import {
   formatShare,
   formatSpeedup,
   formatValue,
+  shortenName,
 } from "../model/format.ts";
 import { frameFunction, type Profile } from "../model/profile.ts";
 import { NONE } from "../model/tree.ts";
 import type { Point } from "../widgets/floating.tsx";
 import { type Shared, useShared } from "./context.ts";
+
+const BRIEF_LENGTH = 24;
 
 export function frameLabel(profile: Profile, frame: number, byLine: boolean): string {
   if (frame === NONE) return "all";
@@ -47,6 +50,7 @@ export function useStyling(byLine: boolean): Styling {
     return {
       look: (node) => ({
         ...lookWith(shared, node, () => colourOf(node.frame)),
+        bright: node.frame !== NONE && matches?.[profile.frames.func[node.frame]] !== 0,
         waiting: node.otherTotal / node.total,
       }),
       label: (node) => frameLabel(profile, node.frame, byLine),
@@ -63,14 +67,20 @@ export function Swatch({ colour }: { readonly colour: string }): VNode {
   return <span class="swatch" style={{ background: colour }} />;
 }
 
-export function FunctionName({ func }: { readonly func: number }): VNode {
+interface NameProps {
+  readonly func: number;
+  /** For a narrow list: leave out the module, and outer scopes. */
+  readonly brief?: boolean | undefined;
+}
+
+export function FunctionName({ func, brief }: NameProps): VNode {
   const { profile, dark } = useShared();
   const { name, fullName, module, origin } = profile.functions[func];
   return (
     <span class="function-name" title={fullName}>
       <Swatch colour={originColour(origin, false, dark)} />
-      <span class="name clip">{name}</span>
-      {!name.startsWith(module) && <span class="module clip">{module}</span>}
+      <span class="name clip">{brief ? shortenName(name, BRIEF_LENGTH) : name}</span>
+      {!brief && !name.startsWith(module) && <span class="module clip">{module}</span>}
     </span>
   );
 }

@@ -26,6 +26,7 @@ interface Props {
   readonly current: number;
   /** Whether the first two columns hold bars. */
   readonly withBars?: boolean;
+  readonly narrow?: boolean;
 }
 
 const ROW_HEIGHT = 28;
@@ -123,7 +124,7 @@ export function FunctionTable(props: Props): VNode {
           {cell(func)}
         </span>
       ))}
-      <FunctionName func={func} />
+      <FunctionName func={func} brief={props.narrow} />
     </div>
   );
   const onKeyDown = (event: KeyboardEvent): void => handleKey(shared, rows, current, event);

@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { basename, formatShare, formatValue } from "../model/format.ts";
-import { type Listing, listFunction, type SourceLine } from "../model/source.ts";
+import { holdsText, type Listing, listFunction, type SourceLine } from "../model/source.ts";
 import { NONE } from "../model/tree.ts";
 import { Notice, percent } from "../widgets/controls.tsx";
 import { VirtualList } from "../widgets/virtual-list.tsx";
@@ -115,7 +115,7 @@ export function FunctionListing({ func }: { readonly func: number }): VNode {
 /** The selected function's source beneath the flame graph, when the profile holds it. */
 export function SourcePeek(): VNode | null {
   const { profile, selected, update } = useShared();
-  const anyText = useMemo(() => profile.files.some(({ lines }) => lines.length > 0), [profile]);
+  const anyText = useMemo(() => holdsText(profile), [profile]);
   const listings = useListings(anyText ? selected : NONE);
   if (!hasText(listings)) return null;
   return (

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { functionsWithLines } from "../model/source.ts";
+import { functionsToList } from "../model/source.ts";
 import { NONE } from "../model/tree.ts";
 import { Notice } from "../widgets/controls.tsx";
 import { costColumn } from "./columns.tsx";
@@ -12,7 +12,7 @@ export function SourceView(): VNode {
   const { profile, analysis, selected } = useShared();
   const { self } = analysis.functionCosts();
   const functions = useMemo(() => {
-    const withLines = functionsWithLines(profile);
+    const withLines = functionsToList(profile);
     return analysis.activeFunctions().filter((func) => withLines[func]);
   }, [profile, analysis]);
   const columns = useMemo(
@@ -33,7 +33,7 @@ export function SourceView(): VNode {
   const current = selected === NONE ? (lead?.func ?? functions.reduce(costliest)) : selected;
   return (
     <div class="split source">
-      <FunctionTable functions={functions} columns={columns} current={current} />
+      <FunctionTable functions={functions} columns={columns} current={current} narrow />
       <FunctionListing func={current} />
     </div>
   );

@@ -13,6 +13,7 @@ const MIN_SCALE = 0.05;
 const MAX_SCALE = 3;
 /** A drawing starts no smaller than this, since its text could not be read. */
 const READABLE_SCALE = 0.7;
+const WIDE_ALLOWANCE = 0.75;
 const KEY_ZOOM = 1.25;
 const KEY_PAN = 80;
 const WHEEL_ZOOM_PER_PIXEL = 0.002;
@@ -20,7 +21,9 @@ const DRAG_THRESHOLD = 4;
 
 function fitted(content: Extent, view: Extent, minScale: number): Camera {
   const whole = Math.min(view.width / content.width, view.height / content.height, 1);
-  const scale = Math.max(whole, minScale);
+  // Scrolling down is natural, so a tall drawing may overflow sooner than a wide one.
+  const across = Math.max(view.width / content.width, minScale * WIDE_ALLOWANCE);
+  const scale = Math.max(whole, Math.min(minScale, across));
   const x = (view.width - content.width * scale) / 2;
   return { x, y: Math.max((view.height - content.height * scale) / 2, 0), scale };
 }
