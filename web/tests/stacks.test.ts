@@ -137,6 +137,7 @@ viewerTest("a stack 20,000 deep works in every view", "deep", async (viewer) => 
   assert.match(await viewer.tooltipOf("bottom"), /Total 75\.0% 300/);
   await viewer.clickFrame("bottom");
   assert.match(await viewer.text(".breadcrumbs"), /level4999 bottom$/);
+  assert.deepEqual((await viewer.names()).slice(0, 2), ["all", "level4997"]);
   await visitEveryView(viewer);
   await viewer.press("i");
   assert.deepEqual((await viewer.names()).slice(0, 4), ["all", "bottom", "shallow", "level4999"]);

@@ -5,7 +5,7 @@ import type { FlameNode } from "../model/flame-tree.ts";
 import { prepareCanvas } from "../widgets/canvas.ts";
 import { Floating, type Point, TOOLTIP_GAP } from "../widgets/floating.tsx";
 import { useSize } from "../widgets/use-size.ts";
-import { depthAt, FlamePainter, ROW_HEIGHT, rowTop, type Styling, type Viewport } from "./paint.ts";
+import { FlamePainter, ROW_HEIGHT, rowAt, rowTop, type Styling, type Viewport } from "./paint.ts";
 
 export interface FlameGraphProps {
   readonly name: string;
@@ -25,22 +25,21 @@ interface Cursor {
   readonly at?: Point;
 }
 
-const ROWS_AROUND_ZOOM = 3;
-
 function neighbour(layout: FlameLayout, box: Box, key: string, flipped: boolean): Box | undefined {
   const { node } = box;
+  const row = layout.rowOf(node);
   if (key === "ArrowLeft" || key === "ArrowRight") {
-    const { boxes } = layout.rows[node.depth];
+    const { boxes } = layout.rows[row];
     return boxes[boxes.indexOf(box) + (key === "ArrowLeft" ? -1 : 1)];
   }
-  if ((key === "ArrowUp") !== flipped) return node.parent && layout.boxOf(node.parent);
-  return layout.rows[node.depth + 1]?.boxes.find((child) => child.node.parent === node);
+  if ((key === "ArrowUp") !== flipped) return layout.boxAt(row - 1, box.x + box.width / 2);
+  return layout.rows[row + 1]?.boxes.find((child) => child.node.parent === node);
 }
 
-/** Scrolls as little as will show the rows from `first` to `last`. */
-function revealRows(scroller: HTMLElement, first: number, last: number, flipped: boolean): void {
-  const least = (last + 1) * ROW_HEIGHT - scroller.clientHeight;
-  const offset = Math.min(Math.max(Math.abs(scroller.scrollTop), least), first * ROW_HEIGHT);
+/** Scrolls as little as will show `row`. */
+function revealRow(scroller: HTMLElement, row: number, flipped: boolean): void {
+  const least = (row + 1) * ROW_HEIGHT - scroller.clientHeight;
+  const offset = Math.min(Math.max(Math.abs(scroller.scrollTop), least), row * ROW_HEIGHT);
   scroller.scrollTop = flipped ? -offset : offset;
 }
 
@@ -53,9 +52,9 @@ interface Scene {
   readonly scroller: RefObject<HTMLElement | null>;
 }
 
-function pointBelow({ scroller, viewport }: Scene, box: Box): Point {
+function pointBelow({ scroller, layout, viewport }: Scene, box: Box): Point {
   const { left = 0, top = 0 } = scroller.current?.getBoundingClientRect() ?? {};
-  return { x: left + box.x, y: top + rowTop(box.node.depth, viewport) + ROW_HEIGHT / 2 };
+  return { x: left + box.x, y: top + rowTop(layout.rowOf(box.node), viewport) + ROW_HEIGHT / 2 };
 }
 
 function handleKey(scene: Scene, event: KeyboardEvent): void {
@@ -64,7 +63,7 @@ function handleKey(scene: Scene, event: KeyboardEvent): void {
   if (!box || !scroller.current || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key.startsWith("Arrow")) {
     const { node } = neighbour(layout, box, event.key, props.flipped) ?? box;
-    revealRows(scroller.current, node.depth, node.depth, props.flipped);
+    revealRow(scroller.current, layout.rowOf(node), props.flipped);
     scene.setCursor({ node });
   } else if (event.key === "Enter") {
     props.onZoom(box.node);
@@ -84,8 +83,8 @@ function handleMouse(scene: Scene, event: MouseEvent): void {
   const bounds = scene.scroller.current?.getBoundingClientRect();
   if (!bounds) return;
   const at = { x: event.clientX, y: event.clientY };
-  const depth = depthAt(at.y - bounds.top, scene.viewport);
-  const node = scene.layout.boxAt(depth, at.x - bounds.left)?.node;
+  const row = rowAt(at.y - bounds.top, scene.viewport);
+  const node = scene.layout.boxAt(row, at.x - bounds.left)?.node;
   scene.setCursor(node && event.type === "mousemove" ? { node, at } : undefined);
   if (node && event.type === "click") scene.props.onZoom(node);
   if (node && event.type === "contextmenu") {
@@ -100,7 +99,7 @@ function CursorMarks({ scene }: { readonly scene: Scene }): VNode | null {
   if (!box) return null;
   const style = {
     left: `${box.x}px`,
-    top: `${rowTop(box.node.depth, viewport)}px`,
+    top: `${rowTop(layout.rowOf(box.node), viewport)}px`,
     width: `${box.width}px`,
     height: `${ROW_HEIGHT - 1}px`,
   };
@@ -130,15 +129,14 @@ export function FlameGraph(props: FlameGraphProps): VNode {
   layout.extend((offset + 2 * size.height) / ROW_HEIGHT);
 
   useLayoutEffect(() => {
-    if (!scroller.current || size.height === 0) return;
-    revealRows(scroller.current, zoomed.depth, zoomed.depth + ROWS_AROUND_ZOOM, flipped);
-    setOffset(Math.abs(scroller.current.scrollTop));
-  }, [zoomed, flipped, size.height]);
+    scroller.current?.scrollTo(0, 0);
+    setOffset(0);
+  }, [zoomed.depth, zoomed.frame, flipped]);
 
   useLayoutEffect(() => {
     const context = prepareCanvas(canvas.current, viewport);
-    if (context) new FlamePainter(context, viewport, styling).paint(layout, zoomed.depth);
-  }, [layout, zoomed, viewport, styling]);
+    if (context) new FlamePainter(context, viewport, styling).paint(layout);
+  }, [layout, viewport, styling]);
 
   const scene = { props, layout, viewport, cursor, setCursor, scroller };
   const onMouse = (event: MouseEvent): void => handleMouse(scene, event);

@@ -2,7 +2,7 @@
 
 import type { Box, FlameLayout, Row } from "../model/flame-layout.ts";
 import type { FlameNode } from "../model/flame-tree.ts";
-import { ELLIPSIS, withoutOuterScope } from "../model/format.ts";
+import { ELLIPSIS, plural, withoutOuterScope } from "../model/format.ts";
 import { themeValue } from "../widgets/canvas.ts";
 import type { Size } from "../widgets/use-size.ts";
 
@@ -45,12 +45,12 @@ export interface Viewport extends Size {
   readonly flipped: boolean;
 }
 
-export function rowTop(depth: number, { offset, flipped, height }: Viewport): number {
-  const fromRoot = depth * ROW_HEIGHT - offset;
+export function rowTop(row: number, { offset, flipped, height }: Viewport): number {
+  const fromRoot = row * ROW_HEIGHT - offset;
   return flipped ? height - fromRoot - ROW_HEIGHT : fromRoot;
 }
 
-export function depthAt(y: number, { offset, flipped, height }: Viewport): number {
+export function rowAt(y: number, { offset, flipped, height }: Viewport): number {
   return Math.floor(((flipped ? height - y : y) + offset) / ROW_HEIGHT);
 }
 
@@ -73,13 +73,24 @@ export class FlamePainter {
     context.strokeStyle = this.ink;
   }
 
-  /** The rows above `zoomDepth` are faded: their width no longer stands for their weight. */
-  paint(layout: FlameLayout, zoomDepth: number): void {
+  /** The rows before the zoomed one are faded: their width no longer stands for their weight. */
+  paint(layout: FlameLayout): void {
     const { offset, height } = this.viewport;
     const end = Math.min(Math.ceil((offset + height) / ROW_HEIGHT), layout.rows.length);
-    for (let depth = Math.floor(offset / ROW_HEIGHT); depth < end; depth++) {
-      this.paintRow(layout.rows[depth], rowTop(depth, this.viewport), depth < zoomDepth);
+    for (let row = Math.floor(offset / ROW_HEIGHT); row < end; row++) {
+      this.paintRow(layout.rows[row], rowTop(row, this.viewport), row < layout.zoomRow);
     }
+    if (layout.skipped > 0) this.paintSkipped(layout.skipped);
+  }
+
+  private paintSkipped(count: number): void {
+    const { context, viewport } = this;
+    context.font = this.font;
+    context.textAlign = "center";
+    context.fillStyle = this.ink;
+    context.globalAlpha = FIGURE_ALPHA;
+    const text = `and ${plural(count, "more level")} · click to zoom out`;
+    context.fillText(text, viewport.width / 2, rowTop(0, viewport) + ROW_HEIGHT / 2);
   }
 
   private paintRow(row: Row, top: number, faded: boolean): void {

@@ -22,13 +22,18 @@ export interface Row {
 
 export type NodeOrder = (a: FlameNode, b: FlameNode) => number;
 
+/** The root, the nearest ancestors and the zoomed node. More would crowd out what it calls. */
+const MAX_ROWS_TO_ZOOM = 5;
 const MIN_BOX_WIDTH = 1.5;
 const MIN_CRUMBS_WIDTH = 0.5;
 /** Rows that are not on screen are laid out too, for a true scroll bar, up to this many boxes. */
-const OFFSCREEN_BOXES = 60_000;
+const OFFSCREEN_BOXES = 25_000;
 
 export class FlameLayout {
   readonly rows: Row[];
+  /** How many ancestors of the zoomed node, below the root, have no row. */
+  readonly skipped: number;
+  readonly zoomRow: number;
   private readonly scale: number;
   private readonly order: NodeOrder | undefined;
   private boxCount = 0;
@@ -36,7 +41,10 @@ export class FlameLayout {
 
   /** `zoomed` and its ancestors fill `width`. Without `order`, the heaviest child comes first. */
   constructor(zoomed: FlameNode, width: number, order?: NodeOrder) {
-    this.rows = zoomed.path.map((node) => ({ boxes: [{ node, x: 0, width }], crumbs: [] }));
+    const { path } = zoomed;
+    this.skipped = path.splice(1, path.length - MAX_ROWS_TO_ZOOM).length;
+    this.zoomRow = path.length - 1;
+    this.rows = path.map((node) => ({ boxes: [{ node, x: 0, width }], crumbs: [] }));
     this.scale = zoomed.total > 0 ? width / zoomed.total : 0;
     this.order = order;
   }
@@ -52,12 +60,16 @@ export class FlameLayout {
     }
   }
 
-  boxAt(depth: number, x: number): Box | undefined {
-    return this.rows[depth]?.boxes.find((box) => x >= box.x && x < box.x + box.width);
+  rowOf(node: FlameNode): number {
+    return Math.max(node.depth - this.skipped, 0);
+  }
+
+  boxAt(row: number, x: number): Box | undefined {
+    return this.rows[row]?.boxes.find((box) => x >= box.x && x < box.x + box.width);
   }
 
   boxOf(node: FlameNode): Box | undefined {
-    return this.rows[node.depth]?.boxes.find((box) => box.node === node);
+    return this.rows[this.rowOf(node)]?.boxes.find((box) => box.node === node);
   }
 
   private placeChildren(parent: Box, row: Row): void {
