@@ -34,7 +34,9 @@ def time_in_browser(bench: Bench) -> dict[str, list[float]]:
     esbuild = web / "node_modules" / ".bin" / "esbuild"
     bench.run([esbuild, web / "bench" / "timing.ts", *options, f"--outfile={script}"])
     bench.run(["npm", "install", "--prefix", ".", "--no-audit", "--no-fund", SPEEDSCOPE])
-    return json.loads(bench.run(["node", script, bench.folder, str(bench.repeats)], keep=True).stdout)
+    return json.loads(
+        bench.run(["node", script, bench.folder, str(bench.repeats)], keep=True).stdout
+    )
 
 
 def run(bench: Bench) -> None:

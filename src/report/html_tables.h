@@ -68,7 +68,7 @@ struct html_tables {
     struct interner files;   // paths; 0 is ""
     VEC(struct html_function) functions;
     VEC(struct html_frame) frames;
-    VEC(struct html_stack) stacks; // the first is empty
+    VEC(struct html_stack) stacks;         // the first is empty
     VEC(struct thread) threads;            // of the profile shown, each under its last name
     VEC(struct html_label_set) label_sets; // the first is empty
 

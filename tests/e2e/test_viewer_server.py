@@ -13,8 +13,6 @@ import pytest
 from support.engines import unprivileged_user
 from support.runner import TIMEOUT
 
-pytestmark = pytest.mark.sanitize
-
 
 @pytest.fixture
 def stacks(workdir):
