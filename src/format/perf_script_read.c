@@ -1,0 +1,323 @@
+/** The text of `perf script`: a header for each sample, and then its frames from the leaf. */
+#include "base/text.h"
+#include "format/perf_metrics.h"
+#include "format/perf_script_line.h"
+#include "format/readers.h"
+#include "format/text_stack.h"
+#include "profile/facts.h"
+#include "profile/metric.h"
+
+#define FIRST_KERNEL_ADDRESS 0xffff000000000000
+
+struct known_frame {
+    frame_id frame; // 0 if it has no symbol, and so is named by its address
+    module_id module;
+    bool inlined;
+};
+
+struct script {
+    struct reading *reading;
+    bool bare_headers; // they have neither time nor event, so blank lines must part the samples
+
+    // The lines of frames repeat, so each distinct one is parsed once.
+    struct interner texts;
+    VEC(struct known_frame) known;
+    struct map nameless; // by a hash of the module and the address
+    u64_vec periods;     // by metric: the last one given
+
+    bool in_sample;
+    bool is_ignored; // the header was of a record that is no sample
+    struct sample sample;
+    struct text_stack stack;
+    struct buffer lone_frame; // what followed the header on its line
+    uint64_t last_address;
+    bool last_was_inlined;
+    uint64_t first_ns, last_ns;
+};
+
+static void script_deinit(struct script *script)
+{
+    interner_deinit(&script->texts);
+    vec_deinit(&script->known);
+    map_deinit(&script->nameless);
+    vec_deinit(&script->periods);
+    text_stack_deinit(&script->stack);
+    buffer_deinit(&script->lone_frame);
+}
+
+static struct known_frame learn_frame(struct reading *reading, struct span text, uint64_t address)
+{
+    struct script_frame parsed = script_parse_frame(text);
+    struct known_frame known = {.inlined = parsed.inlined};
+    if (address >= FIRST_KERNEL_ADDRESS && span_first(parsed.module) == '[' &&
+        !span_is(parsed.module, "[vsyscall]")) {
+        const char *path = profile_text(reading->profile, reading_string(reading, parsed.module));
+        known.module = profile_module(reading->profile, path, "", MODULE_KERNEL);
+    } else {
+        known.module = reading_module(reading, parsed.module, "");
+    }
+    if (parsed.symbol.length || !known.module) {
+        struct frame frame = {.function = reading_function(reading, parsed.symbol, known.module)};
+        known.frame = profile_frame(reading->profile, frame);
+    }
+    return known;
+}
+
+static struct error *push_frame(struct script *script, uint32_t text_id, uint64_t address)
+{
+    struct reading *reading = script->reading;
+    struct known_frame known = script->known.items[text_id];
+    if (!known.frame) {
+        uint64_t *frame = map_slot(&script->nameless, hash_pair(known.module, address));
+        if (!*frame)
+            *frame = profile_frame(reading->profile, (struct frame){reading_nameless_function(
+                                                         reading, known.module, address)});
+        known.frame = (frame_id)*frame;
+    }
+    // perf also calls a function inlined when DWARF and the symbol table give it two names.
+    if (script->last_was_inlined && address == script->last_address)
+        text_stack_mark_inlined(&script->stack, reading);
+    script->last_address = address;
+    script->last_was_inlined = known.inlined;
+    return text_stack_push(&script->stack, reading, known.frame);
+}
+
+static struct error *add_frame(struct script *script, struct span text, uint64_t address)
+{
+    uint32_t id = interner_add(&script->texts, text.text, text.length);
+    if (id == script->known.count)
+        VEC_PUSH(&script->known, learn_frame(script->reading, text, address));
+    return push_frame(script, id, address);
+}
+
+static struct error *end_sample(struct script *script)
+{
+    struct reading *reading = script->reading;
+    if (!script->in_sample)
+        return NULL;
+    struct span text = {script->lone_frame.data, script->lone_frame.size};
+    uint64_t address;
+    if (!script->stack.frames.count && text.length && script_take_address(&text, &address))
+        TRY(add_frame(script, text, address));
+    script->sample.stack = script->stack.frames.count ? text_stack_take(&script->stack, reading, 0)
+                                                      : reading_root(reading, FRAME_NO_USER_STACK);
+    if (!script->is_ignored)
+        reading_add_sample(reading, script->sample);
+    script->in_sample = script->last_was_inlined = false;
+    return NULL;
+}
+
+static struct error *find_metric(struct script *script, struct span event, metric_id *metric)
+{
+    struct profile *profile = script->reading->profile;
+    string_id name = reading_string(script->reading, event.length ? event : span_of(METRIC_SAMPLES));
+    for (*metric = 0; *metric < profile->metrics.count; ++*metric)
+        if (profile->metrics.items[*metric].name == name)
+            return NULL;
+    if (*metric == MAX_METRICS)
+        return reading_error(script->reading, ERROR_LIMIT, "more than the limit of %d events",
+                             MAX_METRICS);
+    profile_metric(profile, profile_text(profile, name), UNIT_COUNT, 0);
+    VEC_PUSH(&script->periods, 0);
+    return NULL;
+}
+
+static struct error *start_sample(struct script *script, const struct script_header *header)
+{
+    struct reading *reading = script->reading;
+    TRY(end_sample(script));
+    script->in_sample = true;
+    script->lone_frame.size = 0;
+    script->is_ignored = span_starts_with(header->event, "PERF_RECORD_") ||
+                         span_starts_with(header->rest, "PERF_RECORD_");
+    struct span rest = header->rest;
+    uint64_t lost;
+    if (span_take_prefix(&rest, "PERF_RECORD_LOST lost") && span_to_u64(span_trim(rest), &lost))
+        profile_add_to_counter(reading->profile, COUNTER_LOST, lost);
+    if (script->is_ignored)
+        return NULL;
+
+    string_id comm = reading_string(reading, header->comm);
+    struct thread thread = {header->pid, header->tid, comm, header->pid == header->tid ? comm : 0};
+    script->sample = (struct sample){header->time_ns, .count = 1,
+                                     .thread = profile_thread(reading->profile, thread)};
+    TRY(find_metric(script, header->event.length || !header->period ? header->event : span_of("events"),
+                    &script->sample.metric));
+    uint64_t *period = &script->periods.items[script->sample.metric];
+    script->sample.weight = *period = header->period ? header->period : *period;
+    if (header->has_time) {
+        script->first_ns = MIN(script->first_ns, header->time_ns);
+        script->last_ns = MAX(script->last_ns, header->time_ns);
+    }
+    buffer_append(&script->lone_frame, header->rest.text, header->rest.length);
+    return NULL;
+}
+
+/** With -F +srcline, each frame is followed by "FILE:LINE", or by "MODULE[ADDRESS]". */
+static bool read_source_line(struct script *script, struct span line)
+{
+    struct span before, after;
+    uint32_t number;
+    if (!script->stack.frames.count)
+        return script->lone_frame.size && (span_last(line) == ']' || span_take_line_number(&line, &number));
+    script->last_was_inlined |= span_take_suffix(&line, " (inlined)");
+    if (span_split(line, " (discriminator ", &before, &after))
+        line = before;
+    if (!span_take_line_number(&line, &number))
+        return span_last(line) == ']' || span_is(line, "??:?");
+    text_stack_set_line(&script->stack, script->reading, line, number);
+    return true;
+}
+
+static void read_comment(struct reading *reading, struct span line)
+{
+    static const struct {
+        const char *start, *fact;
+    } facts[] = {
+        {"# hostname : ", FACT_HOST},
+        {"# os release : ", FACT_KERNEL},
+        {"# cmdline : ", FACT_COMMAND},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+        if (span_take_prefix(&line, facts[i].start))
+            profile_set_fact(reading->profile, facts[i].fact,
+                             profile_text(reading->profile, reading_string(reading, line)));
+}
+
+static struct error *read_bare_line(struct script *script, struct span line)
+{
+    struct script_header header = {0};
+    uint64_t address;
+    if (!line.length)
+        return script->stack.frames.count ? end_sample(script) : NULL;
+    bool is_header = !script->in_sample && !script->reading->line_indent;
+    if (!is_header && script_take_address(&line, &address)) {
+        if (!script->in_sample)
+            TRY(start_sample(script, &header));
+        return add_frame(script, line, address);
+    }
+    if (read_source_line(script, line))
+        return NULL;
+    script_parse_bare_header(line, &header);
+    return start_sample(script, &header);
+}
+
+static struct error *read_line(struct script *script, struct span line)
+{
+    struct span text = line;
+    uint64_t address;
+    uint32_t id;
+    bool may_be_frame = script->in_sample && script_take_address(&text, &address);
+    if (may_be_frame && interner_find(&script->texts, text.text, text.length, &id))
+        return push_frame(script, id, address);
+
+    // A thread may be called "dd" or "cafe", so this comes before a new frame is believed.
+    struct script_header header;
+    if (script_parse_header(line, &header) &&
+        (header.has_time || !may_be_frame || !header.rest.length || !script->stack.frames.count))
+        return start_sample(script, &header);
+    if (line_is_filler(line))
+        read_comment(script->reading, line);
+    else if (may_be_frame)
+        return add_frame(script, text, address);
+    else if (!read_source_line(script, line))
+        reading_skip_line(script->reading, "it is neither a sample's header nor a frame");
+    return NULL;
+}
+
+/** Names each process for its main thread, or failing that for the first of its threads. */
+static void name_processes(struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map names = {0};
+    VEC_EACH (thread, &profile->threads) {
+        uint64_t *name = map_slot(&names, thread->pid);
+        if (!*name || thread->process_name)
+            *name = thread->name;
+    }
+    VEC_EACH (sample, &profile->samples) {
+        struct thread thread = profile->threads.items[sample->thread];
+        if (thread.process_name || !sample->thread)
+            continue;
+        thread.process_name = (string_id)*map_slot(&names, thread.pid);
+        sample->thread = profile_thread(profile, thread);
+    }
+}
+
+static void finish(struct script *script)
+{
+    struct profile *profile = script->reading->profile;
+    VEC_EACH (sample, &profile->samples) {
+        sample->time_ns -= MIN(sample->time_ns, script->first_ns);
+        if (!sample->weight)
+            sample->weight =
+                saturating_multiply(sample->count, MAX(script->periods.items[sample->metric], 1));
+    }
+    profile->duration_ns = script->last_ns - MIN(script->first_ns, script->last_ns);
+    for (metric_id id = 0; id < script->periods.count; id++) {
+        struct metric *metric = &profile->metrics.items[id];
+        if (script->periods.items[id] && perf_name_is_clock(profile_text(profile, metric->name)))
+            metric->unit = profile_string(profile, UNIT_NANOSECONDS);
+    }
+    perf_shorten_metric_names(profile);
+    name_processes(profile);
+}
+
+enum style {
+    NOT_PERF_SCRIPT,
+    FULL_HEADERS,
+    BARE_HEADERS,
+};
+
+/** Folded stacks can look like a header, but they end in a count and no frame follows. */
+static enum style style_of(struct span head)
+{
+    enum {
+        LINES_TRIED = 200
+    };
+    bool after_header = false, has_bare_frame = false;
+    for (int tried = 0; tried < LINES_TRIED && head.length;) {
+        struct span raw = span_take_field(&head, '\n'), line = span_trim(raw), text = line;
+        if (line_is_filler(line))
+            continue;
+        tried++;
+        struct script_header header;
+        uint64_t address;
+        long double count;
+        bool ends_in_count = span_to_real(span_take_last_word(&text), &count);
+        text = line;
+        bool is_header = script_parse_header(line, &header);
+        if (is_header && (header.has_time ? header.tid || !ends_in_count : span_last(line) == ')'))
+            return FULL_HEADERS;
+        bool is_frame = !is_header && script_take_address(&text, &address) && !ends_in_count;
+        if (is_frame && after_header)
+            return FULL_HEADERS;
+        has_bare_frame |= is_frame && span_first(raw) == '\t' && text.length;
+        after_header = is_header;
+    }
+    return has_bare_frame ? BARE_HEADERS : NOT_PERF_SCRIPT;
+}
+
+static struct error *read_perf_script(struct reading *reading)
+{
+    CLEANUP(script_deinit) struct script script = {reading, .first_ns = UINT64_MAX};
+    struct bytes head = stream_peek(reading->in, 0);
+    script.bare_headers = style_of((struct span){(const char *)head.data, head.size}) == BARE_HEADERS;
+    for (struct span line; reading_next_line(reading, &line);) {
+        if (script.bare_headers && (!line.length || !line_is_filler(line)))
+            TRY(read_bare_line(&script, line));
+        else if (span_starts_with(line, "# "))
+            read_comment(reading, line);
+        else if (line.length)
+            TRY(read_line(&script, line));
+    }
+    TRY(end_sample(&script));
+    finish(&script);
+    return NULL;
+}
+
+static bool detect_perf_script(struct span head)
+{
+    return style_of(head) != NOT_PERF_SCRIPT;
+}
+
+const struct format_reader perf_script_reader = {"perf-script", detect_perf_script, read_perf_script};
