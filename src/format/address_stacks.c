@@ -61,7 +61,8 @@ stack_id address_stacks_resolve(struct address_stacks *stacks, struct address_st
     for (size_t i = stack.depth; i-- > 0;) {
         uint64_t address = stacks->addresses.items[stack.first + i];
         const struct code_range *range = code_map_find(&stacks->code, address);
-        node = profile_stack(reading->profile, node, code_map_location(&stacks->code, range, address));
+        node =
+            profile_stack(reading->profile, node, code_map_location(&stacks->code, range, address));
     }
     return node;
 }

@@ -21,7 +21,8 @@ static bool split_at_last_word(struct span line, const char *word, struct span *
 bool backtrace_take_place(struct span *line, struct backtrace_line *frame)
 {
     struct span before, after;
-    if (split_at_last_word(*line, "at", &before, &after) && span_take_line_number(&after, &frame->line))
+    if (split_at_last_word(*line, "at", &before, &after) &&
+        span_take_line_number(&after, &frame->line))
         frame->file = after;
     else if (split_at_last_word(*line, "from", &before, &after) && span_last(after) != ')' &&
              (!before.length || span_last(span_trim(before)) == ')'))
@@ -97,8 +98,8 @@ static bool parse_numbered_frame(struct span line, struct backtrace_line *frame)
     }
     frame->function = without_arguments(line);
     // gdb gives an address to every caller, unless it shares that of a function inlined into it.
-    frame->holds_inlined =
-        !has_address && !is_sonde && frame->function.length < line.length && span_first(line) != '<';
+    frame->holds_inlined = !has_address && !is_sonde && frame->function.length < line.length &&
+                           span_first(line) != '<';
     return has_address || line.length;
 }
 

@@ -103,7 +103,8 @@ static struct error *read_line(struct backtraces *backtraces, struct span line)
         start_thread(backtraces, line, id, name);
     } else if (backtrace_parse_process(line, &id, &name)) {
         end_stack(backtraces, false);
-        backtraces->process = (struct thread){.pid = id, .process_name = reading_string(reading, name)};
+        backtraces->process =
+            (struct thread){.pid = id, .process_name = reading_string(reading, name)};
     } else if (tells_of_truncation(line)) {
         end_stack(backtraces, true);
     } else if (backtraces->last_number == UINT32_MAX && line.length && !line_is_filler(line)) {

@@ -109,7 +109,8 @@ static struct error *read_name(struct callgrind *callgrind, enum name_kind kind,
         return NULL;
     }
     if (is_numbered && !value.length && kind == NAME_FUNCTION)
-        return reading_error(reading, ERROR_CORRUPT, "function (%" PRIu64 ") has not been named", number);
+        return reading_error(reading, ERROR_CORRUPT, "function (%" PRIu64 ") has not been named",
+                             number);
     *name = span_is(value, CALLGRIND_UNKNOWN) ? 0 : reading_string(reading, value);
     if (is_numbered)
         *map_slot(&callgrind->names[kind], number) = *name;
@@ -162,7 +163,8 @@ static uint32_t add_call(struct callgrind *callgrind, frame_id frame)
         callee.file = callgrind->file;
     callgrind->callee.object = callgrind->callee.file = UINT32_MAX;
     struct graph_arc arc = {callgrind->node, node_of(callgrind, callee), frame};
-    return cost_graph_add_calls(&callgrind->graph, arc, callgrind->has_no_counts ? 0 : callgrind->calls);
+    return cost_graph_add_calls(&callgrind->graph, arc,
+                                callgrind->has_no_counts ? 0 : callgrind->calls);
 }
 
 static bool read_costs(struct callgrind *callgrind, struct span line)
@@ -200,9 +202,9 @@ static void read_cost_line(struct callgrind *callgrind, struct span line)
     }
     size_t at = callgrind->line_position;
     uint64_t number = at == NO_POSITION ? 0 : callgrind->positions[at];
-    frame_id frame = profile_frame(reading->profile,
-                                   (struct frame){graph->functions.items[callgrind->node], callgrind->file,
-                                                  number <= UINT32_MAX ? (uint32_t)number : 0});
+    frame_id frame = profile_frame(
+        reading->profile, (struct frame){graph->functions.items[callgrind->node], callgrind->file,
+                                         number <= UINT32_MAX ? (uint32_t)number : 0});
     uint32_t arc = is_call ? add_call(callgrind, frame) : 0;
     VEC_EACH (event, &callgrind->events) {
         if (is_call) {
@@ -215,7 +217,8 @@ static void read_cost_line(struct callgrind *callgrind, struct span line)
     }
 }
 
-static struct error *read_assignment(struct callgrind *callgrind, struct span key, struct span value)
+static struct error *read_assignment(struct callgrind *callgrind, struct span key,
+                                     struct span value)
 {
     string_id unused;
     if (span_is(key, "fn"))
@@ -235,12 +238,14 @@ static struct error *read_assignment(struct callgrind *callgrind, struct span ke
     if (span_is(key, "cfn"))
         return read_name(callgrind, NAME_FUNCTION, value, &callgrind->callee.name);
     if (span_is(key, "jfi") || span_is(key, "jfn") || span_is(key, "frfn"))
-        return read_name(callgrind, span_is(key, "jfi") ? NAME_FILE : NAME_FUNCTION, value, &unused);
+        return read_name(callgrind, span_is(key, "jfi") ? NAME_FILE : NAME_FUNCTION, value,
+                         &unused);
     if (span_is(key, "calls")) {
         // Skipping this line would turn the call's cost into the caller's own.
         callgrind->in_call = true;
         if (!parse_number(span_take_word(&value), &callgrind->calls))
-            return reading_error(callgrind->reading, ERROR_CORRUPT, "the count of calls is no number");
+            return reading_error(callgrind->reading, ERROR_CORRUPT,
+                                 "the count of calls is no number");
     } else if (!span_is(key, "jump") && !span_is(key, "jcnd") && !span_is(key, "rec")) {
         reading_skip_line(callgrind->reading, "its key is not one of the format's");
     }
@@ -253,11 +258,12 @@ static struct error *read_events(struct callgrind *callgrind, struct span names)
     callgrind->events.count = 0;
     while (names.length) {
         string_id name = reading_string(callgrind->reading, span_take_word(&names));
-        metric_id metric = profile_metric(profile, profile_text(profile, name), UNIT_COUNT, METRIC_EXACT);
+        metric_id metric =
+            profile_metric(profile, profile_text(profile, name), UNIT_COUNT, METRIC_EXACT);
         VEC_PUSH(&callgrind->events, {metric});
         if (MAX(profile->metrics.count, callgrind->events.count) > MAX_METRICS)
-            return reading_error(callgrind->reading, ERROR_LIMIT, "more than the limit of %d events",
-                                 MAX_METRICS);
+            return reading_error(callgrind->reading, ERROR_LIMIT,
+                                 "more than the limit of %d events", MAX_METRICS);
     }
     return NULL;
 }
@@ -307,7 +313,8 @@ static struct error *read_header(struct callgrind *callgrind, struct span key, s
     if (span_is(key, "event")) {
         read_event_description(callgrind, value);
     } else if (span_is(key, "cmd")) {
-        profile_set_fact(profile, FACT_COMMAND, profile_text(profile, reading_string(callgrind->reading, value)));
+        profile_set_fact(profile, FACT_COMMAND,
+                         profile_text(profile, reading_string(callgrind->reading, value)));
     } else if (span_is(key, "creator")) {
         callgrind->has_creator = true;
         callgrind->from_valgrind = span_starts_with(value, "callgrind");

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "format/graph_flow.h"
 
-/** A graph can have exponentially many paths, so light ones join their neighbours, down to this many. */
+/** A graph can have exponentially many paths, so light ones join their neighbours, down to this
+ * many. */
 #define MOST_PATHS 400000
 
 /** One way of reaching a node. */
@@ -23,8 +24,8 @@ struct estimate {
     struct graph_flow flow;
     VEC(struct path) paths;
     VEC(struct range) ranges; // by node: its paths
-    double grain;         // the least cost that keeps a path of its own
-    long double spent;    // so far, for counting whole samples
+    double grain;             // the least cost that keeps a path of its own
+    long double spent;        // so far, for counting whole samples
 };
 
 void cost_graph_deinit(struct cost_graph *graph)
@@ -71,7 +72,8 @@ void cost_graph_add_self(struct cost_graph *graph, struct graph_place place, met
                          uint64_t cost)
 {
     uint32_t position = VEC_INTERN(&graph->places, &graph->place_index, &place);
-    add_cost(&graph->place_costs, &graph->place_cost_ends, (struct graph_cost){position, metric, cost});
+    add_cost(&graph->place_costs, &graph->place_cost_ends,
+             (struct graph_cost){position, metric, cost});
 }
 
 uint32_t cost_graph_add_calls(struct cost_graph *graph, struct graph_arc arc, uint64_t calls)
@@ -82,7 +84,8 @@ uint32_t cost_graph_add_calls(struct cost_graph *graph, struct graph_arc arc, ui
     return position;
 }
 
-void cost_graph_add_arc_cost(struct cost_graph *graph, uint32_t arc, metric_id metric, uint64_t cost)
+void cost_graph_add_arc_cost(struct cost_graph *graph, uint32_t arc, metric_id metric,
+                             uint64_t cost)
 {
     add_cost(&graph->arc_costs, &graph->arc_cost_ends, (struct graph_cost){arc, metric, cost});
 }
@@ -90,7 +93,7 @@ void cost_graph_add_arc_cost(struct cost_graph *graph, uint32_t arc, metric_id m
 static bool is_entry_point(const char *name)
 {
     static const char *const names[] = {
-        "main", "_start", "start",    "__start",  ".__start",          "MAIN__",
+        "main",  "_start", "start",   "__start",  ".__start",          "MAIN__",
         "clone", "clone3", "__clone", "__clone3", "__libc_start_main", FRAME_UNKNOWN_CALLER,
     };
     return span_is_one_of(span_of(name), names, ARRAY_SIZE(names));
@@ -101,7 +104,8 @@ static stack_id root_for(const struct estimate *estimate, graph_node node)
     const struct cost_graph *graph = estimate->graph;
     const uint32_t *starts = estimate->flow.callers.starts.items;
     bool is_root = graph->is_complete && graph->arcs.count && starts[node] == starts[node + 1];
-    if (is_root || is_entry_point(profile_function_name(graph->reading->profile, graph->functions.items[node])))
+    if (is_root || is_entry_point(profile_function_name(graph->reading->profile,
+                                                        graph->functions.items[node])))
         return 0;
     return reading_root(graph->reading, FRAME_UNKNOWN_CALLER);
 }
@@ -141,7 +145,8 @@ static struct error *inherit_paths(struct estimate *estimate, uint32_t position,
         struct path path = estimate->paths.items[path_at(estimate, range, (from + to) / 2)];
         *end += (to - from) / whole * flow;
         TRY(reading_check_depth(estimate->graph->reading, path.depth + 1));
-        VEC_PUSH(&estimate->paths, {extend(estimate, path.callers, arc.frame), path.depth + 1, *end});
+        VEC_PUSH(&estimate->paths,
+                 {extend(estimate, path.callers, arc.frame), path.depth + 1, *end});
         from = to;
         range.first = last + 1;
     }
@@ -171,9 +176,11 @@ static void add_sample(struct estimate *estimate, stack_id stack, uint64_t weigh
 {
     long double period = estimate->graph->period, before = estimate->spent;
     estimate->spent += weight;
-    struct sample sample = {.weight = weight, .count = 1, .stack = stack, .metric = estimate->metric};
+    struct sample sample = {
+        .weight = weight, .count = 1, .stack = stack, .metric = estimate->metric};
     if (period)
-        sample.count = saturating_round(estimate->spent / period) - saturating_round(before / period);
+        sample.count =
+            saturating_round(estimate->spent / period) - saturating_round(before / period);
     profile_add_sample(estimate->graph->reading->profile, sample);
 }
 
@@ -197,7 +204,8 @@ static void add_self_costs(struct estimate *estimate, graph_node node)
                 continue;
             }
             uint64_t weight = is_last ? cost.cost : MIN(cost.cost, due - dealt);
-            add_sample(estimate, extend(estimate, path->callers, graph->places.items[cost.owner].frame),
+            add_sample(estimate,
+                       extend(estimate, path->callers, graph->places.items[cost.owner].frame),
                        weight);
             cost.cost -= weight;
             dealt = saturating_add(dealt, weight);
@@ -219,7 +227,8 @@ static struct error *estimate_stacks(struct cost_graph *graph, metric_id metric)
         add_self_costs(&estimate, *node);
     }
     for (uint32_t arc = 0; graph->lacks_costs && arc < graph->arcs.count; arc++)
-        cost_graph_add_arc_cost(graph, arc, metric, saturating_round(estimate.flow.flows.items[arc]));
+        cost_graph_add_arc_cost(graph, arc, metric,
+                                saturating_round(estimate.flow.flows.items[arc]));
     return NULL;
 }
 

@@ -53,7 +53,8 @@ void cost_graph_add_self(struct cost_graph *graph, struct graph_place place, met
 /** Returns the arc's position, for cost_graph_add_arc_cost(). */
 uint32_t cost_graph_add_calls(struct cost_graph *graph, struct graph_arc arc, uint64_t calls);
 
-void cost_graph_add_arc_cost(struct cost_graph *graph, uint32_t arc, metric_id metric, uint64_t cost);
+void cost_graph_add_arc_cost(struct cost_graph *graph, uint32_t arc, metric_id metric,
+                             uint64_t cost);
 
 /** Fills the profile with the arcs, and with samples for each of its metrics. */
 MUST_USE struct error *cost_graph_finish(struct cost_graph *graph);

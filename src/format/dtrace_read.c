@@ -1,4 +1,5 @@
-/** DTrace's aggregations by stack: lines of "MODULE`FUNCTION+OFFSET" from the leaf, then a number. */
+/** DTrace's aggregations by stack: lines of "MODULE`FUNCTION+OFFSET" from the leaf, then a number.
+ */
 #include "format/readers.h"
 #include "format/tally.h"
 #include "format/text_stack.h"
@@ -45,8 +46,9 @@ static frame_id frame_of(struct reading *reading, struct span line)
     module_id module = reading_module(reading, path, "");
     uint64_t address;
     bool is_nameless = module && span_starts_with(line, "0x") && span_hex_to_u64(line, &address);
-    struct frame frame = {.function = is_nameless ? reading_nameless_function(reading, module, address)
-                                                  : reading_function(reading, line, module)};
+    struct frame frame = {.function = is_nameless
+                                          ? reading_nameless_function(reading, module, address)
+                                          : reading_function(reading, line, module)};
     return profile_frame(reading->profile, frame);
 }
 

@@ -6,7 +6,7 @@
 struct folded {
     struct reading *reading;
     struct interner names;
-    u32_vec locations;     // by name
+    u32_vec locations; // by name
     struct tally tally;
     uint64_t lines_read;
     bool saw_a_call;

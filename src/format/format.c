@@ -34,17 +34,9 @@ static const struct format_reader sonde_reader = {"sonde", detect_sonde, read_so
 
 /** In the order that they are tried: those with the surest signs come first. */
 static const struct format_reader *const readers[] = {
-    &sonde_reader,
-    &gmon_reader,
-    &gperftools_cpu_reader,
-    &pprof_reader,
-    &gperftools_heap_reader,
-    &callgrind_reader,
-    &gprof_reader,
-    &backtrace_reader,
-    &perf_script_reader,
-    &dtrace_reader,
-    &folded_reader,
+    &sonde_reader,     &perf_data_reader,       &gmon_reader,      &gperftools_cpu_reader,
+    &pprof_reader,     &gperftools_heap_reader, &callgrind_reader, &gprof_reader,
+    &backtrace_reader, &perf_script_reader,     &dtrace_reader,    &folded_reader,
 };
 
 static struct error *choose_reader(struct reading *reading, const struct format_reader **out)

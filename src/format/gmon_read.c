@@ -63,7 +63,8 @@ static bool is_code(const struct gmon *gmon, uint64_t address, uint64_t slack)
     size_t count;
     const struct elf_segment *segments = elf_file_segments(gmon->elf, &count);
     for (size_t i = 0; i < count; i++)
-        if (segments[i].executable && address - segments[i].address.value < segments[i].file_size + slack)
+        if (segments[i].executable &&
+            address - segments[i].address.value < segments[i].file_size + slack)
             return true;
     return false;
 }
@@ -81,7 +82,8 @@ static struct error *check_bounds(struct gmon *gmon, uint64_t low, uint64_t high
     if (count && !is_code(gmon, high, END_SLACK))
         gmon->bias = low - segments[0].address.value;
     if (high <= low || !is_code(gmon, high - gmon->bias, END_SLACK) || gmon->bias % (4 * KIB))
-        return error_hint(error_new(ERROR_USAGE, "it was not written by %s: their code differs in size",
+        return error_hint(error_new(ERROR_USAGE,
+                                    "it was not written by %s: their code differs in size",
                                     elf_file_path(gmon->elf)),
                           "give the very build that ran with --binary");
     const struct elf_section_header *sections = elf_file_section_headers(gmon->elf, &count);
@@ -117,12 +119,13 @@ static struct error *read_histogram(struct gmon *gmon, struct cursor *in)
         struct bin bin = {.cost = saturating_round(count * gmon->graph.period)};
         uint64_t first = (uint64_t)(units_per_bin * i), end = (uint64_t)(units_per_bin * (i + 1));
         uint64_t step = (end - first) / (MAX_UNITS_PER_BIN + 1) + 1;
-        for (uint64_t unit = first; unit < MAX(end, first + 1) && bin.location_count < MAX_UNITS_PER_BIN; unit += step)
+        for (uint64_t unit = first;
+             unit < MAX(end, first + 1) && bin.location_count < MAX_UNITS_PER_BIN; unit += step)
             bin.locations[bin.location_count++] = location_at(gmon, low + unit * CODE_UNIT);
         VEC_PUSH(&gmon->bins, bin);
         if (count == UINT16_MAX)
-            profile_warn(gmon->reading->profile, "%s: a counter overflowed, so some time is missing.",
-                         gmon->reading->name);
+            profile_warn(gmon->reading->profile,
+                         "%s: a counter overflowed, so some time is missing.", gmon->reading->name);
     }
     return NULL;
 }
@@ -148,7 +151,8 @@ static struct error *read_records(struct gmon *gmon, struct cursor *in)
         else if (tag == TAG_BLOCK_COUNTS)
             cursor_take(in, (uint64_t)cursor_u32(in) * 2 * gmon->word_size);
         else
-            return reading_error(gmon->reading, ERROR_CORRUPT, "a record has the unknown tag %u", tag);
+            return reading_error(gmon->reading, ERROR_CORRUPT, "a record has the unknown tag %u",
+                                 tag);
     }
     return in->failed ? reading_error(gmon->reading, ERROR_CORRUPT, "the file is cut short") : NULL;
 }
@@ -187,7 +191,8 @@ static void fill_graph(struct gmon *gmon)
     VEC_EACH (bin, &gmon->bins) {
         for (uint32_t left = bin->location_count; left; left--) {
             uint64_t part = bin->cost / left;
-            cost_graph_add_self(&gmon->graph, place_of(gmon, bin->locations[left - 1]), metric, part);
+            cost_graph_add_self(&gmon->graph, place_of(gmon, bin->locations[left - 1]), metric,
+                                part);
             bin->cost -= part;
         }
     }

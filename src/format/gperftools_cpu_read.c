@@ -59,7 +59,8 @@ static struct error *read_records(struct address_stacks *stacks, struct word_for
             in = stream_take(reading->in, depth * format.size);
         if (in.failed) {
             profile_warn(reading->profile,
-                         "%s is cut short at byte %" PRIu64 ": the program did not stop its profiler.",
+                         "%s is cut short at byte %" PRIu64
+                         ": the program did not stop its profiler.",
                          reading->name, start);
             stream_skip(reading->in, reading->in->window.size);
             return NULL;
@@ -131,11 +132,13 @@ static struct error *read_gperftools_cpu(struct reading *reading)
     TRY(address_stacks_read_map(&stacks));
     drop_signal_frames(&stacks);
 
-    struct sample sample = {.metric = profile_metric(reading->profile, METRIC_CPU, UNIT_NANOSECONDS, 0)};
+    struct sample sample = {.metric =
+                                profile_metric(reading->profile, METRIC_CPU, UNIT_NANOSECONDS, 0)};
     size_t limit = stacks.deepest > OLD_DEPTH_LIMIT ? DEPTH_LIMIT : OLD_DEPTH_LIMIT;
     for (size_t i = 0; i < counts.count; i++) {
         sample.count = counts.items[i];
-        sample.weight = saturating_multiply(sample.count, saturating_multiply(period_us, NS_PER_US));
+        sample.weight =
+            saturating_multiply(sample.count, saturating_multiply(period_us, NS_PER_US));
         sample.stack = address_stacks_resolve(&stacks, stacks.stacks.items[i], limit);
         if (sample.count)
             reading_add_sample(reading, sample);

@@ -108,7 +108,8 @@ static void add_samples(struct heap *heap)
         profile_metric(profile, "alloc_objects", UNIT_COUNT, flags);
     }
     for (size_t i = 0; i < heap->rows.count; i++) {
-        stack_id stack = address_stacks_resolve(&heap->stacks, heap->stacks.stacks.items[i], DEPTH_LIMIT);
+        stack_id stack =
+            address_stacks_resolve(&heap->stacks, heap->stacks.stacks.items[i], DEPTH_LIMIT);
         add_usage(heap, stack, heap->rows.items[i].in_use, in_use);
         if (heap->has_allocated)
             add_usage(heap, stack, heap->rows.items[i].allocated, allocated);

@@ -137,7 +137,8 @@ static graph_node node_of(struct gprof *gprof, const struct row *row)
 
 static frame_id frame_of(struct gprof *gprof, graph_node node)
 {
-    return profile_frame(gprof->reading->profile, (struct frame){gprof->graph.functions.items[node]});
+    return profile_frame(gprof->reading->profile,
+                         (struct frame){gprof->graph.functions.items[node]});
 }
 
 static void add_self(struct gprof *gprof, graph_node node, long double self)
@@ -187,7 +188,8 @@ static void read_graph_line(struct gprof *gprof, struct span line)
     } else if (is_function || !row.has_index) {
         if (is_function || is_digit(span_first(line)))
             reading_skip_line(gprof->reading, "it is not a whole row of the call graph");
-    } else if (!(gprof->has_function && gprof->is_cycle) && !span_starts_with(row.name, "<cycle ") &&
+    } else if (!(gprof->has_function && gprof->is_cycle) &&
+               !span_starts_with(row.name, "<cycle ") &&
                (row.real_count || row.calls || gprof->is_vtune)) {
         graph_node other = node_of(gprof, &row);
         VEC_PUSH(&gprof->arcs, {gprof->has_function ? gprof->node : other, other, row.calls,
@@ -211,7 +213,8 @@ static void read_flat_line(struct gprof *gprof, struct span line)
 
 static bool is_flat_heading(struct span line)
 {
-    return (span_first(line) == '%' && span_contains(line, "cumulative") && span_contains(line, "self")) ||
+    return (span_first(line) == '%' && span_contains(line, "cumulative") &&
+            span_contains(line, "self")) ||
            span_is(line, "Flat profile:");
 }
 
@@ -233,7 +236,8 @@ static void read_unit(struct gprof *gprof, struct span line)
     struct span rest = line;
     if (span_take_prefix(&rest, "Each sample counts as ")) {
         struct span number = span_take_word(&rest);
-        if (span_starts_with(rest, "seconds") && (parse_real(number, &period) || span_to_real(number, &period)))
+        if (span_starts_with(rest, "seconds") &&
+            (parse_real(number, &period) || span_to_real(number, &period)))
             gprof->graph.period = period * NS_PER_SECOND >= 1 ? period * NS_PER_SECOND : 0;
     }
     if (span_first(line) == '%' && span_contains(line, "cycles") && span_contains(line, "calls")) {
@@ -255,9 +259,11 @@ static void read_line(struct gprof *gprof, struct span line)
         gprof->is_vtune = span_first(line) == 'I';
     } else if (is_flat_heading(line)) {
         gprof->section = IN_FLAT_PROFILE;
-    } else if (span_starts_with(line, "Index by function") || span_starts_with(line, "Call graph")) {
+    } else if (span_starts_with(line, "Index by function") ||
+               span_starts_with(line, "Call graph")) {
         gprof->section = IN_PROSE;
-    } else if (span_starts_with(line, "---") || (!line.length && gprof->is_vtune && gprof->has_function)) {
+    } else if (span_starts_with(line, "---") ||
+               (!line.length && gprof->is_vtune && gprof->has_function)) {
         end_entry(gprof);
     } else if (line_is_filler(line)) {
         return;
@@ -279,7 +285,8 @@ static void add_arcs(struct gprof *gprof)
         if (!arc->from_caller && map_find(&from_callers, pair_key(arc->caller, arc->callee)))
             continue;
         struct graph_arc ends = {arc->caller, arc->callee, frame_of(gprof, arc->caller)};
-        cost_graph_add_arc_cost(&gprof->graph, cost_graph_add_calls(&gprof->graph, ends, arc->calls), 0,
+        cost_graph_add_arc_cost(&gprof->graph,
+                                cost_graph_add_calls(&gprof->graph, ends, arc->calls), 0,
                                 saturating_round(arc->cost * gprof->scale));
     }
 }
@@ -290,7 +297,8 @@ static void add_unlisted_functions(struct gprof *gprof)
     CLEANUP(map_deinit) struct map named = {0};
     for (graph_node node = 0; node < graph->functions.count; node++)
         *map_slot(&named, graph->functions.items[node]) = node;
-    graph_node unknown = cost_graph_add_node(graph, function_named(gprof, span_of(FRAME_UNKNOWN_CALLER)));
+    graph_node unknown =
+        cost_graph_add_node(graph, function_named(gprof, span_of(FRAME_UNKNOWN_CALLER)));
     VEC_EACH (row, &gprof->flat) {
         if (map_find(&gprof->listed, row->function))
             continue;
@@ -312,7 +320,8 @@ static struct error *read_gprof(struct reading *reading)
     add_arcs(&gprof);
     add_unlisted_functions(&gprof);
     profile_metric(reading->profile, gprof.in_cycles ? "cycles" : METRIC_CPU,
-                   gprof.in_cycles ? UNIT_COUNT : UNIT_NANOSECONDS, gprof.graph.period ? 0 : METRIC_EXACT);
+                   gprof.in_cycles ? UNIT_COUNT : UNIT_NANOSECONDS,
+                   gprof.graph.period ? 0 : METRIC_EXACT);
     return cost_graph_finish(&gprof.graph);
 }
 

@@ -125,8 +125,10 @@ static void search_from(struct solver *solver, graph_node start, u32_vec *finish
             solver->path.count--;
             continue;
         }
-        graph_node callee = solver->graph->arcs.items[solver->callees.items.items[visit->next++]].callee;
-        if (solver->seen.items[callee] || solver->groups.items[callee] != solver->groups.items[start])
+        graph_node callee =
+            solver->graph->arcs.items[solver->callees.items.items[visit->next++]].callee;
+        if (solver->seen.items[callee] ||
+            solver->groups.items[callee] != solver->groups.items[start])
             continue;
         solver->seen.items[callee] = true;
         VEC_PUSH(&solver->path, {callee, starts[callee]});
@@ -172,12 +174,14 @@ static graph_node choose_entry(struct solver *solver, const u32_vec *members)
         EACH_OF_NODE (arc, &flow->callers, *member) {
             balance -= solver->costs.items[*arc];
             paid += is_between_groups(solver, *arc) ? solver->costs.items[*arc] : 0;
-            calls += is_between_groups(solver, *arc) ? 1 + (double)solver->graph->calls.items[*arc] : 0;
+            calls +=
+                is_between_groups(solver, *arc) ? 1 + (double)solver->graph->calls.items[*arc] : 0;
         }
         group_total += total;
         group_paid += paid;
         // Calls only break a tie of costs. Where nothing comes in, the balance shows the start.
-        double claim = paid + calls / (calls + 1) + (solver->graph->is_complete ? fmax(balance, 0) : 0);
+        double claim =
+            paid + calls / (calls + 1) + (solver->graph->is_complete ? fmax(balance, 0) : 0);
         if (claim > most) {
             most = claim;
             entry = *member;
@@ -247,14 +251,15 @@ static struct caller_class sum_class(const struct solver *solver, graph_node nod
     return class;
 }
 
-static void share_out(struct solver *solver, graph_node node, struct caller_class class, double amount)
+static void share_out(struct solver *solver, graph_node node, struct caller_class class,
+                      double amount)
 {
     struct graph_flow *flow = solver->flow;
     EACH_OF_NODE (arc, &flow->callers, node) {
         if (!is_in_class(solver, *arc, class.is_outside))
             continue;
-        double share =
-            class.cost ? solver->costs.items[*arc] / class.cost : calls_of(solver, *arc) / class.calls;
+        double share = class.cost ? solver->costs.items[*arc] / class.cost
+                                  : calls_of(solver, *arc) / class.calls;
         flow->flows.items[*arc] = amount * share;
         flow->totals.items[solver->graph->arcs.items[*arc].caller] += amount * share;
     }
@@ -264,7 +269,8 @@ static void divide_total(struct solver *solver, graph_node node)
 {
     double total = solver->flow->totals.items[node];
     double *unexplained = &solver->flow->unexplained.items[node];
-    struct caller_class outside = sum_class(solver, node, true), inside = sum_class(solver, node, false);
+    struct caller_class outside = sum_class(solver, node, true),
+                        inside = sum_class(solver, node, false);
     if (inside.calls) {
         double owed = solver->graph->lacks_costs
                           ? total * outside.calls / (outside.calls + inside.calls)

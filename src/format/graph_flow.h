@@ -9,7 +9,7 @@ struct by_node {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared.
-#define EACH_OF_NODE(item, lists, node)                                                  \
+#define EACH_OF_NODE(item, lists, node)                                             \
     for (const uint32_t *item = (lists)->items.items + (lists)->starts.items[node]; \
          item < (lists)->items.items + (lists)->starts.items[(node) + 1]; item++)
 // NOLINTEND(bugprone-macro-parentheses)
@@ -17,9 +17,9 @@ struct by_node {
 struct graph_flow {
     u32_vec order; // callers come before their callees, along every arc that has a flow
     struct by_node callers, self_costs;
-    VEC(double) totals; // by node: its own cost and the flows of its calls
+    VEC(double) totals;      // by node: its own cost and the flows of its calls
     VEC(double) unexplained; // by node: the part of its total that no caller accounts for
-    VEC(double) flows;  // by arc
+    VEC(double) flows;       // by arc
 };
 
 /** `flow` starts zeroed. */

@@ -32,12 +32,33 @@ void perf_shorten_metric_names(struct profile *profile)
     string_id cpu = profile_string(profile, METRIC_CPU);
     VEC_EACH (metric, &profile->metrics) {
         struct span bare = bare_name(profile_text(profile, metric->name));
-        bool is_cpu =
-            text_equal(profile_text(profile, metric->unit), UNIT_NANOSECONDS) && !map_find(&uses, cpu);
+        bool is_cpu = text_equal(profile_text(profile, metric->unit), UNIT_NANOSECONDS) &&
+                      !map_find(&uses, cpu);
         VEC_PUSH(&names, is_cpu ? cpu : profile_string_n(profile, bare.text, bare.length));
         ++*map_slot(&uses, VEC_LAST(&names));
     }
     for (size_t i = 0; i < names.count; i++)
         if (*map_slot(&uses, names.items[i]) == 1)
             profile->metrics.items[i].name = names.items[i];
+}
+
+bool perf_names_are_alike(const char *first, const char *second)
+{
+    struct span a = bare_name(first), b = bare_name(second);
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+void perf_renumber_metrics(struct profile *profile, const metric_id *new_ids)
+{
+    struct metric moved[MAX_METRICS];
+    size_t count = 0;
+    for (size_t id = profile->metrics.count; id-- > 0;) {
+        moved[new_ids[id]] = profile->metrics.items[id];
+        count = MAX(count, new_ids[id] + 1);
+    }
+    profile->metrics.count = 0;
+    for (size_t id = 0; id < count; id++)
+        VEC_PUSH(&profile->metrics, moved[id]);
+    VEC_EACH (sample, &profile->samples)
+        sample->metric = new_ids[sample->metric];
 }

@@ -11,3 +11,9 @@ bool perf_name_is_clock(const char *event);
  * clock is `cpu`. Events that would then share a name keep their own.
  */
 void perf_shorten_metric_names(struct profile *profile);
+
+/** Whether two names differ at most in their modifiers. */
+bool perf_names_are_alike(const char *first, const char *second);
+
+/** Moves each metric to `new_ids[id]`. Those that meet are added up, under the first one's name. */
+void perf_renumber_metrics(struct profile *profile, const metric_id *new_ids);

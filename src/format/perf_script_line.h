@@ -1,4 +1,5 @@
-/** The two kinds of line that `perf script` prints. Which fields they have varies by -F and version. */
+/** The two kinds of line that `perf script` prints. Which fields they have varies by -F and
+ * version. */
 #pragma once
 
 #include "format/span.h"

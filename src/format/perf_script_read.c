@@ -15,6 +15,11 @@ struct known_frame {
     bool inlined;
 };
 
+struct event {
+    uint64_t period; // the last one given
+    uint64_t first_ns, last_ns;
+};
+
 struct script {
     struct reading *reading;
     bool bare_headers; // they have neither time nor event, so blank lines must part the samples
@@ -22,8 +27,8 @@ struct script {
     // The lines of frames repeat, so each distinct one is parsed once.
     struct interner texts;
     VEC(struct known_frame) known;
-    struct map nameless; // by a hash of the module and the address
-    u64_vec periods;     // by metric: the last one given
+    struct map nameless;      // by a hash of the module and the address
+    VEC(struct event) events; // by metric
 
     bool in_sample;
     bool is_ignored; // the header was of a record that is no sample
@@ -40,7 +45,7 @@ static void script_deinit(struct script *script)
     interner_deinit(&script->texts);
     vec_deinit(&script->known);
     map_deinit(&script->nameless);
-    vec_deinit(&script->periods);
+    vec_deinit(&script->events);
     text_stack_deinit(&script->stack);
     buffer_deinit(&script->lone_frame);
 }
@@ -110,7 +115,8 @@ static struct error *end_sample(struct script *script)
 static struct error *find_metric(struct script *script, struct span event, metric_id *metric)
 {
     struct profile *profile = script->reading->profile;
-    string_id name = reading_string(script->reading, event.length ? event : span_of(METRIC_SAMPLES));
+    string_id name =
+        reading_string(script->reading, event.length ? event : span_of(METRIC_SAMPLES));
     for (*metric = 0; *metric < profile->metrics.count; ++*metric)
         if (profile->metrics.items[*metric].name == name)
             return NULL;
@@ -118,7 +124,7 @@ static struct error *find_metric(struct script *script, struct span event, metri
         return reading_error(script->reading, ERROR_LIMIT, "more than the limit of %d events",
                              MAX_METRICS);
     profile_metric(profile, profile_text(profile, name), UNIT_COUNT, 0);
-    VEC_PUSH(&script->periods, 0);
+    VEC_PUSH(&script->events, {.first_ns = UINT64_MAX});
     return NULL;
 }
 
@@ -141,10 +147,13 @@ static struct error *start_sample(struct script *script, const struct script_hea
     struct thread thread = {header->pid, header->tid, comm, header->pid == header->tid ? comm : 0};
     script->sample = (struct sample){header->time_ns, .count = 1,
                                      .thread = profile_thread(reading->profile, thread)};
-    TRY(find_metric(script, header->event.length || !header->period ? header->event : span_of("events"),
+    TRY(find_metric(script,
+                    header->event.length || !header->period ? header->event : span_of("events"),
                     &script->sample.metric));
-    uint64_t *period = &script->periods.items[script->sample.metric];
-    script->sample.weight = *period = header->period ? header->period : *period;
+    struct event *event = &script->events.items[script->sample.metric];
+    script->sample.weight = event->period = header->period ? header->period : event->period;
+    event->first_ns = MIN(event->first_ns, header->time_ns);
+    event->last_ns = MAX(event->last_ns, header->time_ns);
     if (header->has_time) {
         script->first_ns = MIN(script->first_ns, header->time_ns);
         script->last_ns = MAX(script->last_ns, header->time_ns);
@@ -159,7 +168,8 @@ static bool read_source_line(struct script *script, struct span line)
     struct span before, after;
     uint32_t number;
     if (!script->stack.frames.count)
-        return script->lone_frame.size && (span_last(line) == ']' || span_take_line_number(&line, &number));
+        return script->lone_frame.size &&
+               (span_last(line) == ']' || span_take_line_number(&line, &number));
     script->last_was_inlined |= span_take_suffix(&line, " (inlined)");
     if (span_split(line, " (discriminator ", &before, &after))
         line = before;
@@ -243,21 +253,40 @@ static void name_processes(struct profile *profile)
     }
 }
 
+/** "cycles:u" that ends before "cycles" begins is one event, in two recordings put end to end. */
+static void join_recordings(const struct script *script)
+{
+    struct profile *profile = script->reading->profile;
+    const struct metric *metrics = profile->metrics.items;
+    const struct event *events = script->events.items;
+    metric_id new_ids[MAX_METRICS], count = 0;
+    for (metric_id id = 0; id < script->events.count; id++) {
+        bool goes_on = id && events[id - 1].last_ns < events[id].first_ns &&
+                       metrics[id - 1].unit == metrics[id].unit &&
+                       perf_names_are_alike(profile_text(profile, metrics[id - 1].name),
+                                            profile_text(profile, metrics[id].name));
+        new_ids[id] = goes_on ? count - 1 : count++;
+    }
+    perf_renumber_metrics(profile, new_ids);
+}
+
 static void finish(struct script *script)
 {
     struct profile *profile = script->reading->profile;
     VEC_EACH (sample, &profile->samples) {
         sample->time_ns -= MIN(sample->time_ns, script->first_ns);
         if (!sample->weight)
-            sample->weight =
-                saturating_multiply(sample->count, MAX(script->periods.items[sample->metric], 1));
+            sample->weight = saturating_multiply(
+                sample->count, MAX(script->events.items[sample->metric].period, 1));
     }
     profile->duration_ns = script->last_ns - MIN(script->first_ns, script->last_ns);
-    for (metric_id id = 0; id < script->periods.count; id++) {
+    for (metric_id id = 0; id < script->events.count; id++) {
         struct metric *metric = &profile->metrics.items[id];
-        if (script->periods.items[id] && perf_name_is_clock(profile_text(profile, metric->name)))
+        if (script->events.items[id].period &&
+            perf_name_is_clock(profile_text(profile, metric->name)))
             metric->unit = profile_string(profile, UNIT_NANOSECONDS);
     }
+    join_recordings(script);
     perf_shorten_metric_names(profile);
     name_processes(profile);
 }
@@ -301,7 +330,8 @@ static struct error *read_perf_script(struct reading *reading)
 {
     CLEANUP(script_deinit) struct script script = {reading, .first_ns = UINT64_MAX};
     struct bytes head = stream_peek(reading->in, 0);
-    script.bare_headers = style_of((struct span){(const char *)head.data, head.size}) == BARE_HEADERS;
+    script.bare_headers =
+        style_of((struct span){(const char *)head.data, head.size}) == BARE_HEADERS;
     for (struct span line; reading_next_line(reading, &line);) {
         if (script.bare_headers && (!line.length || !line_is_filler(line)))
             TRY(read_bare_line(&script, line));
@@ -320,4 +350,5 @@ static bool detect_perf_script(struct span head)
     return style_of(head) != NOT_PERF_SCRIPT;
 }
 
-const struct format_reader perf_script_reader = {"perf-script", detect_perf_script, read_perf_script};
+const struct format_reader perf_script_reader = {"perf-script", detect_perf_script,
+                                                 read_perf_script};

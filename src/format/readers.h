@@ -11,5 +11,6 @@ extern const struct format_reader gmon_reader;
 extern const struct format_reader gperftools_cpu_reader;
 extern const struct format_reader gperftools_heap_reader;
 extern const struct format_reader gprof_reader;
+extern const struct format_reader perf_data_reader;
 extern const struct format_reader perf_script_reader;
 extern const struct format_reader pprof_reader;

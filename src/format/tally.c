@@ -54,7 +54,8 @@ static bool has_fractions(const struct tally *tally)
     return false;
 }
 
-static struct error *add_samples(const struct tally *tally, struct profile *profile, const struct unit *unit)
+static struct error *add_samples(const struct tally *tally, struct profile *profile,
+                                 const struct unit *unit)
 {
     metric_id metric = profile_metric(profile, unit->metric, unit->metric_unit,
                                       unit->counts_samples ? 0 : METRIC_EXACT);

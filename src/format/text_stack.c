@@ -7,7 +7,8 @@ void text_stack_deinit(struct text_stack *stack)
     vec_deinit(&stack->chain);
 }
 
-struct error *text_stack_push(struct text_stack *stack, const struct reading *reading, frame_id frame)
+struct error *text_stack_push(struct text_stack *stack, const struct reading *reading,
+                              frame_id frame)
 {
     VEC_PUSH(&stack->frames, frame);
     return reading_check_depth(reading, stack->frames.count);
