@@ -52,6 +52,6 @@ MUST_USE struct error *cost_table_build(const struct analysis *analysis,
 void cost_table_of_functions(const struct analysis *analysis, enum cost_order order,
                              cost_table *table);
 
-struct cost_row cost_row_of_function(const struct analysis *analysis, function_id function);
+struct cost_row cost_row_of_function(const struct analysis *analysis, function_id id);
 struct cost_row cost_row_of_line(const struct analysis *analysis, frame_id line, struct cost cost);
 void cost_table_sort(cost_table *table, enum cost_order order);

@@ -19,14 +19,12 @@ static bool find_waits(const struct analysis *analysis, metric_id *waits)
     return false;
 }
 
-// By labels_id, for the caller to free. Equal reasons have equal pointers.
-static const char **reasons_of_labels(const struct profile *profile)
+// By labels_id, for the caller to free.
+static string_id *reasons_of_labels(const struct profile *profile)
 {
-    const char **reasons = xcalloc(profile->labels.count, sizeof *reasons);
-    for (labels_id labels = 0; labels < profile->labels.count; labels++) {
-        string_id reason = profile_label_value(profile, labels, LABEL_WAIT_REASON);
-        reasons[labels] = reason ? profile_text(profile, reason) : "unknown";
-    }
+    string_id *reasons = xcalloc(profile->labels.count, sizeof *reasons);
+    for (labels_id labels = 0; labels < profile->labels.count; labels++)
+        reasons[labels] = profile_label_value(profile, labels, LABEL_WAIT_REASON);
     return reasons;
 }
 
@@ -41,17 +39,16 @@ void waits_by_reason(const struct analysis *analysis, wait_total_vec *totals)
     metric_id waits;
     if (!find_waits(analysis, &waits))
         return;
-    CLEANUP(free_p) const char **reasons = reasons_of_labels(analysis->profile);
-    CLEANUP(map_deinit) struct map positions = {0};
+    CLEANUP(free_p) string_id *reasons = reasons_of_labels(analysis->profile);
+    CLEANUP(map_deinit) struct map costs = {0};
     VEC_EACH (sample, &analysis->profile->samples) {
-        if (sample->metric != waits || !sample->weight)
-            continue;
-        uint64_t *position = map_slot(&positions, (uintptr_t)reasons[sample->labels]);
-        if (!*position) {
-            VEC_PUSH(totals, (struct wait_total){reasons[sample->labels]});
-            *position = totals->count;
-        }
-        totals->items[*position - 1].cost += sample->weight;
+        if (sample->metric == waits && sample->weight)
+            *map_slot(&costs, reasons[sample->labels]) += sample->weight;
+    }
+    VEC_EACH (cost, &costs.entries) {
+        string_id reason = (string_id)cost->key;
+        const char *name = reason ? profile_text(analysis->profile, reason) : "unknown";
+        VEC_PUSH(totals, (struct wait_total){name, reason, cost->value});
     }
     VEC_SORT(totals, costliest_first);
     totals->count = MIN(totals->count, MAX_REASONS);
@@ -59,11 +56,11 @@ void waits_by_reason(const struct analysis *analysis, wait_total_vec *totals)
 
 // The same table for the waits of one reason alone.
 static void build_part(const struct analysis *analysis, const struct table_request *request,
-                       const char *reason, struct map *costs)
+                       string_id reason, struct map *costs)
 {
     metric_id waits = 0;
     find_waits(analysis, &waits);
-    CLEANUP(free_p) const char **reasons = reasons_of_labels(analysis->profile);
+    CLEANUP(free_p) string_id *reasons = reasons_of_labels(analysis->profile);
     struct profile part = *analysis->profile; // borrows every table but the samples
     memset(&part.samples, 0, sizeof part.samples);
     VEC_EACH (sample, &analysis->profile->samples) {
@@ -86,7 +83,7 @@ void waits_describe_rows(const struct analysis *analysis, const struct table_req
     waits_by_reason(analysis, &totals);
     VEC_EACH (total, &totals) {
         CLEANUP(map_deinit) struct map costs = {0};
-        build_part(analysis, request, total->reason, &costs);
+        build_part(analysis, request, total->label, &costs);
         VEC_EACH (row, table) {
             const uint64_t *cost = map_find(&costs, row->key);
             row->waiting += cost ? *cost : 0;

@@ -5,6 +5,7 @@
 
 struct wait_total {
     const char *reason; // borrowed from the profile
+    string_id label;    // its value; 0 for waits that give no reason
     uint64_t cost;
 };
 

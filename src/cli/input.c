@@ -105,6 +105,10 @@ struct error *input_adopt(const struct args *args, struct profile *profile, stru
                             .metric_given = args_has(args, "metric"),
                             .full_names = args_has(args, "full-names")};
     args_all(args, "source-dir", &input->source_dirs);
+    VEC_EACH (folder, &input->source_dirs) {
+        if (access(*folder, X_OK) != 0)
+            return error_errno(errno, "--source-dir %s", *folder);
+    }
     TRY(choose_metric(profile, args_text(args, "metric", NULL), &input->metric));
     if (args_has(args, "raw-symbols"))
         machine_code_split_clones(args, profile);

@@ -63,7 +63,7 @@ static struct error *list_runs(const char *operand, struct path_list *list)
 static struct error *read_run(struct loader *loader, const char *path, struct input *input)
 {
     struct error *err = input_load(loader->args, &path, 1, input);
-    if (err && input->profile && !input->metric.name)
+    if (err && err->kind == ERROR_NOT_FOUND && input->profile && !input->metric.name)
         return error_wrap(err, "%s", path);
     if (!err || err->kind != ERROR_NOT_FOUND || !input->profile) {
         loader->any_matched |= !err;

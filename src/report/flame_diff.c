@@ -24,9 +24,10 @@ static void build_widths(const struct comparison *comparison, struct call_tree *
     // Widths are whole numbers on a scale of their own, since means of counts are fractions.
     const double full_width = 0x1p50;
     double whole = 0;
-    VEC_EACH (node, &comparison->stacks.nodes) {
-        whole += larger_self_cost(comparison, tree->nodes.count);
-        VEC_PUSH(&tree->nodes, *node);
+    VEC_RESIZE(&tree->nodes, comparison->stacks.nodes.count);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        whole += larger_self_cost(comparison, i);
+        tree->nodes.items[i] = comparison->stacks.nodes.items[i];
     }
     for (uint32_t i = 0; i < tree->nodes.count && whole > 0; i++)
         call_tree_charge(tree, i, (uint64_t)(larger_self_cost(comparison, i) / whole * full_width));

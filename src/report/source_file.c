@@ -82,13 +82,13 @@ void source_file_load(struct source_file *file, const struct profile *profile, s
     *file = (struct source_file){.profile = profile, .name = name, .state = SOURCE_MISSING};
     const char *path = profile_text(profile, name);
     const char *ending = path;
-    for (size_t tried = 0; ending && tried < MAX_PATH_ENDINGS; tried++) {
+    for (size_t tried = 0; *ending && tried < MAX_PATH_ENDINGS; tried++) {
         ending += strspn(ending, "/");
         VEC_EACH (folder, folders) {
             if (try_path(file, *folder, ending))
                 return;
         }
-        ending = strchr(ending, '/');
+        ending += strcspn(ending, "/");
     }
     const char *directory = profile_fact(profile, FACT_DIRECTORY);
     if (!(directory && *path != '/' && try_path(file, directory, path)))

@@ -48,7 +48,9 @@ def test_fail_over_needs_growth_that_is_both_large_and_sure(sonde, before, after
 def test_fail_over_looks_at_the_focused_part(sonde):
     base, new = one_run(sonde, "base", 1000, 90000), one_run(sonde, "new", 2000, 90000)
     assert not sonde.json("diff", base, new, "--fail-over", "10")["failed"]
-    assert sonde.json("diff", base, new, "--fail-over", "10", "--focus", "parse", status=1)["failed"]
+    assert sonde.json("diff", base, new, "--fail-over", "10", "--focus", "parse", status=1)[
+        "failed"
+    ]
 
 
 def test_a_focused_function_may_be_new_or_gone(sonde):
