@@ -91,14 +91,15 @@ frame_id *analysis_line_of_frame(const struct analysis *analysis)
     frame_id *lines = xcalloc(profile->frames.count, sizeof *lines);
     CLEANUP(vec_deinit) VEC(struct frame) distinct = {0};
     CLEANUP(hash_index_deinit) struct hash_index index = {0};
-    CLEANUP(vec_deinit) u32_vec firsts = {0};
+    CLEANUP(free_p) frame_id *firsts = xcalloc(profile->frames.count, sizeof *firsts);
     for (frame_id id = 0; id < profile->frames.count; id++) {
         const struct frame *frame = &profile->frames.items[id];
         struct frame line = {.function = frame->function, .file = frame->file, .line = frame->line};
+        size_t known = distinct.count;
         uint32_t position = VEC_INTERN(&distinct, &index, &line);
-        if (position == firsts.count)
-            VEC_PUSH(&firsts, id);
-        lines[id] = firsts.items[position];
+        if (position == known)
+            firsts[position] = id;
+        lines[id] = firsts[position];
     }
     return lines;
 }

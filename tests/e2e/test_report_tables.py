@@ -12,6 +12,43 @@ pytestmark = pytest.mark.sanitize
 RECURSIVE = {"main;f;f;f": 10, "main;f;g;f;g": 10}
 WIDE = {f"main;space::Class{n}<int, long>::method_with_a_long_name(int)": n for n in range(1, 60)}
 
+CALL_GRAPH = """events: Ir
+fl=a.c
+fn=main
+1 100
+cfn=cheap
+calls=1 10
+2 150
+cfn=costly
+calls=1 20
+3 950
+cfn=ping
+calls=1 40
+4 800
+fn=cheap
+10 50
+cfn=shared
+calls=7 30
+11 100
+fn=costly
+20 50
+cfn=shared
+calls=7 30
+21 900
+fn=shared
+30 1000
+fn=ping
+40 300
+cfn=pong
+calls=5 50
+41 2000
+fn=pong
+50 500
+cfn=ping
+calls=4 40
+51 1500
+"""
+
 
 def costs(rows):
     return {row["name"]: row["total"] for row in rows}
@@ -83,6 +120,22 @@ def test_cut_stacks_and_missing_symbols_are_warned_of(sonde):
     cut, unnamed = sonde.json("report", profile)["warnings"]
     assert "20.0%" in cut and "[truncated]" in cut
     assert "30.0%" in unnamed and "--debug-dir" in unnamed
+
+
+def test_a_call_graph_keeps_its_exact_costs_and_marks_cycles(sonde):
+    profile = sonde.folder / "callgrind.out"
+    profile.write_text(CALL_GRAPH)
+    rows = sonde.rows(profile)
+    exact = {"main": 2000, "cheap": 150, "costly": 950, "shared": 1000}
+    assert {name: rows[name]["total"] for name in exact} == exact
+    assert (rows["shared"]["calls"], rows["shared"]["share_low"]) == (14, None)
+    assert rows["ping"]["cycle"] == rows["pong"]["cycle"]
+    assert 500 <= rows["pong"]["total"] <= 800
+    (match,) = sonde.json("report", profile, "--callers", "shared")["matches"]
+    assert costs(match["callers"]) == {"costly": 900, "cheap": 100}
+    text = sonde.run("report", profile, "--tree").stdout
+    assert "estimates" in text and "interval" not in text
+    assert "7×" in sonde.run("export", profile, "-f", "dot").stdout
 
 
 @pytest.mark.parametrize("view", [[], ["--tree"], ["--callers", "main"], ["--by", "line"]])
