@@ -1,7 +1,11 @@
 #include "analysis/analysis.h"
 
+#include <math.h>
+
 #include "analysis/cycles.h"
 #include "base/buffer.h"
+
+#define SAME_FIGURE 0.02 // the most by which two totals that agree differ
 
 static bool measures_metric(const struct analysis *analysis, const struct arc *arc)
 {
@@ -16,7 +20,20 @@ bool analysis_arc_is_exact(const struct analysis *analysis, const struct arc *ar
            caller != arc->callee && (!cycle || cycle != analysis->cycles.items[arc->callee]);
 }
 
-// No graph tells how long a member of a cycle was on the stack, so those keep their estimates.
+struct arc_sums {
+    uint64_t leaving; // of a function's arcs that leave its cycle, or all if it is in none
+    uint64_t within;
+};
+
+// A graph counts the time of a function that is on the stack twice two times, and does not say when
+// that was. So its figure stands for a member of a cycle only where that cannot matter.
+static uint64_t total_in_cycle(struct cost estimate, struct arc_sums sums, uint64_t calls)
+{
+    uint64_t least = estimate.self + sums.leaving, stated = least + sums.within;
+    bool agrees = fabs((double)stated - (double)estimate.total) <= SAME_FIGURE * (double)stated;
+    return sums.within && (agrees || calls == 1) ? stated : MAX(estimate.total, least);
+}
+
 static void take_totals_from_arcs(struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
@@ -24,16 +41,21 @@ static void take_totals_from_arcs(struct analysis *analysis)
         analysis->arcs_have_costs |= measures_metric(analysis, arc);
     if (!analysis->arcs_have_costs)
         return;
-    CLEANUP(free_p) uint64_t *below = xcalloc(profile->functions.count, sizeof *below);
+    CLEANUP(free_p) struct arc_sums *sums = xcalloc(profile->functions.count, sizeof *sums);
     VEC_EACH (arc, &profile->arcs) {
+        function_id caller = analysis->function_of_frame.items[arc->caller];
         if (analysis_arc_is_exact(analysis, arc))
-            below[analysis->function_of_frame.items[arc->caller]] += arc->cost;
+            sums[caller].leaving += arc->cost;
+        else if (measures_metric(analysis, arc) && caller != arc->callee)
+            sums[caller].within += arc->cost;
     }
     for (function_id function = 1; function < profile->functions.count; function++) {
         struct cost *cost = &analysis->functions.items[function];
-        uint64_t known = MIN(cost->self + below[function], analysis->population.total);
-        bool estimate_stands = analysis->cycles.items[function] || !below[function];
-        cost->total = estimate_stands ? MAX(cost->total, known) : known;
+        if (analysis->cycles.items[function])
+            cost->total = total_in_cycle(*cost, sums[function], analysis->calls.items[function]);
+        else if (sums[function].leaving)
+            cost->total = cost->self + sums[function].leaving;
+        cost->total = MIN(cost->total, analysis->population.total);
     }
 }
 

@@ -85,7 +85,7 @@ static void write_node_label(const struct writer *writer, const struct graph_nod
         uint64_t total = analysis->functions.items[node->function].total;
         fprintf(writer->out, "\\n%s call%s", format_count(calls).text, calls == 1 ? "" : "s");
         if (!analysis_is_filtered(analysis))
-            fprintf(writer->out, " of %s",
+            fprintf(writer->out, ", %s each",
                     format_cost_per_call(&analysis->metric, total, calls).text);
     }
 }

@@ -11,8 +11,11 @@ void buffer_append_extent(struct buffer *out, const struct analysis *analysis)
 {
     const struct population *population = &analysis->population;
     buffer_append_amount(out, &analysis->metric, population->total);
+    // A report of times, such as gprof's, was sampled: it only does not say how often.
+    bool is_stated_time =
+        analysis->profile->stacks_estimated && text_equal(analysis->metric.unit, UNIT_NANOSECONDS);
     if (population->exact)
-        buffer_append_text(out, ", counted exactly");
+        buffer_append_text(out, is_stated_time ? "" : ", counted exactly");
     else if (!text_equal(analysis->metric.name, METRIC_SAMPLES))
         buffer_printf(out, " in %s sample%s", format_count(population->samples).text,
                       population->samples == 1 ? "" : "s");

@@ -195,4 +195,4 @@ def test_calls_and_their_cost_are_shown(sonde, program):
     profile = sonde.record([program("mixed_costs.c", "-pg")], "--calls")
     assert sonde.rows(profile)["work"]["calls"] == 10
     assert "Per call" in sonde.run("report", profile, "-n", "0").stdout
-    assert "10 calls of " in sonde.run("export", profile, "-f", "dot").stdout
+    assert "10 calls, " in sonde.run("export", profile, "-f", "dot").stdout
