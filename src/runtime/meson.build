@@ -1,5 +1,6 @@
 runtime_sources = files(
   'api.c',
+  'bytes_x86_64.S',
   'calls/arcs.c',
   'calls/hooks.c',
   'calls/mcount_x86_64.S',

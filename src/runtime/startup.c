@@ -27,6 +27,7 @@ static _Atomic enum {
 static void start_features(void)
 {
     allocator_resolve();
+    system_start();
     timer_signal_prime_hooks();
     profiler_hide_variable();
     // The recorder takes the first module for the program's.

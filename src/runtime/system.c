@@ -1,5 +1,7 @@
 #include "runtime/system.h"
 
+#include "runtime/next.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -18,6 +20,14 @@ static PER_THREAD uint32_t thread_id;
 static PER_THREAD uint64_t random_state;
 static PER_THREAD uint64_t last_time_ns;
 static PER_THREAD uint64_t refreshed_cycles;
+
+static __typeof__(&clock_gettime) read_clock = clock_gettime;
+
+void system_start(void)
+{
+    // Sanitizers and fake clocks replace the public name, but not this one of glibc's.
+    read_clock = lookup_quietly(RTLD_NEXT, "__clock_gettime") ?: (void *)clock_gettime;
+}
 
 void *system_map(size_t size)
 {
@@ -51,7 +61,7 @@ uint32_t system_thread_id(void)
 uint64_t system_time_ns(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    read_clock(CLOCK_MONOTONIC, &now);
     last_time_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
     return last_time_ns;
 }

@@ -30,6 +30,9 @@ long system_call6(long number, long a, long b, long c, long d, long e, long f);
 #define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
     system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+/** Takes the loader's lock, unlike the rest. */
+void system_start(void);
+
 /** Zeroed pages that cost nothing until touched, or NULL. */
 void *system_map(size_t size);
 void system_unmap(void *pages, size_t size);

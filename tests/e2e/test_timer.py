@@ -70,6 +70,12 @@ def test_threads_in_a_nested_pid_namespace_are_sampled(sonde, subjects):
     assert seconds(sonde, profile)["with_signals_blocked"] > 0
 
 
+def test_a_programs_own_clock_function_is_never_called(sonde, program):
+    faker = program("runtime/fake_clock.c", "-rdynamic")
+    assert sonde.run("record", *TIMER, "--", faker).stdout == "0\n"
+    assert seconds(sonde, "profile.sonde")["main"] > 0
+
+
 def test_a_program_that_overwrites_the_channel_gets_a_warning(sonde, subjects):
     result = sonde.run("record", *TIMER, "--heap=all", "--", subjects, "scribble")
     assert "overwrote the memory that it shares" in result.stderr
