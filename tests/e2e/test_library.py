@@ -7,7 +7,7 @@ import pytest
 
 from support.engines import each_engine, engine_flags
 from support.needs import need_root, need_tools
-from support.truth import assert_share
+from support.truth import assert_share, wait_until
 
 API = """sonde_is_attached sonde_set_label sonde_start sonde_stop ProfilerStart ProfilerStop
 ProfilerStartWithOptions ProfilerFlush ProfilerRegisterThread ProfilerGetCurrentState
@@ -55,7 +55,9 @@ def test_only_the_interface_and_the_hooks_are_exported(sonde, stage):
         *HOOKS.split(),
     }
     dynamic = sonde.execute("readelf", "-d", stage / "libsonde.so").stdout
-    assert [line.split()[-1] for line in dynamic.splitlines() if "NEEDED" in line] == ["[libc.so.6]"]
+    assert [line.split()[-1] for line in dynamic.splitlines() if "NEEDED" in line] == [
+        "[libc.so.6]"
+    ]
 
 
 def test_without_a_recorder_the_calls_do_nothing(sonde, labelled):
@@ -76,6 +78,7 @@ def test_labels_reach_each_recorder_that_attaches(sonde, labelled):
     assert server.stdout.readline() == "ready\n"
     for name in ("first.sonde", "second.sonde"):
         recorder = sonde.start("record", "-o", name, "-p", server.pid)
+        wait_until((sonde.folder / name).exists, "the recording to start")
         server.stdin.write("go\n")
         server.stdin.flush()
         assert server.stdout.readline() == "ready\n"

@@ -183,9 +183,8 @@ void arcs_forget_unloaded(void)
     for (const struct seat *seat = seats; seat; seat = seat->next) {
         for (size_t i = 0; i < capacity_of(seat->index); i++) {
             struct arc *arc = &seat->index->arcs[i];
-            struct loaded_object object;
             if (arc->caller &&
-                !(loader_find(arc->caller, &object) && loader_find(arc->callee, &object)))
+                !(loader_has_address(arc->caller) && loader_has_address(arc->callee)))
                 __atomic_store_n(&arc->callee, FORGOTTEN, __ATOMIC_RELAXED);
         }
     }

@@ -106,6 +106,17 @@ bool loader_find(uint64_t address, struct loaded_object *object)
     return search_link_maps(address, object);
 }
 
+bool loader_has_address(uint64_t address)
+{
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    struct dl_find_object found;
+    if (_dl_find_object)
+        return _dl_find_object((void *)address, &found) == 0;
+#endif
+    struct loaded_object object;
+    return search_link_maps(address, &object);
+}
+
 static size_t find_build_id_note(uint64_t start, uint64_t size, uint64_t alignment,
                                  const uint8_t **bytes)
 {

@@ -20,6 +20,9 @@ struct loaded_object {
 
 bool loader_find(uint64_t address, struct loaded_object *object);
 
+/** The same without reading the object, which another thread may be unloading. */
+bool loader_has_address(uint64_t address);
+
 /** The PT_LOAD segment that holds the runtime `address`, or NULL. */
 const Elf64_Phdr *loader_segment_at(const struct loaded_object *object, uint64_t address);
 

@@ -56,8 +56,7 @@ void trace_release(const struct trace *trace)
 /** Readable memory that is neither a loaded file nor the stack may be JIT code. */
 static bool find_generated_code(uint64_t address, struct unwind_module *code)
 {
-    struct loaded_object object;
-    if (own_memory_stack_top(address) || loader_find(address, &object) || !system_can_read(address))
+    if (own_memory_stack_top(address) || loader_has_address(address) || !system_can_read(address))
         return false;
     uint64_t page = address & -(uint64_t)PAGE_BYTES;
     *code = (struct unwind_module){.start = page, .end = page + PAGE_BYTES};

@@ -11,12 +11,12 @@
 
 #include "../spin.h"
 
-#define WORK(name)                    \
-    NOINLINE void *name(void *unused) \
-    {                                 \
-        __asm__ volatile("# " #name); \
-        spin(0.4);                    \
-        return unused;                \
+#define WORK(name)                      \
+    NOINLINE void *(name)(void *unused) \
+    {                                   \
+        __asm__ volatile("# " #name);   \
+        spin(0.4);                      \
+        return unused;                  \
     }
 
 WORK(first_half)

@@ -26,13 +26,13 @@ WORK(outside)
 static void *serve_requests(void *tenant)
 {
     sonde_set_label("tenant", tenant);
-    for (int i = 0; i < 10; i++) {
+    for (int i = 0; i < 15; i++) {
         sonde_set_label("request", "search");
-        search(0.007);
+        search(0.015);
         sonde_set_label("request", "upload");
-        upload(0.013);
+        upload(0.015);
         sonde_set_label("request", NULL);
-        unlabelled(0.005);
+        unlabelled(0.003);
     }
     return NULL;
 }
