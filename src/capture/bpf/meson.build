@@ -25,6 +25,7 @@ sources += files(
   'engine.c',
   'loader.c',
   'pager.c',
+  'ring.c',
   'rule_pages.c',
   'source.c',
   'tracer.c',

@@ -25,12 +25,10 @@ static struct error *load(struct ebpf_source *source, const struct ebpf_source_o
     return ebpf_load(&options->image, &programs, &source->object);
 }
 
-static int take_record(void *context, void *record, size_t size)
+static void take_record(void *context, const void *record)
 {
     struct ebpf_source *source = context;
-    if (size >= sizeof(struct ebpf_record))
-        ebpf_decode(source->decoder, record, source->sink);
-    return 0;
+    ebpf_decode(source->decoder, record, source->sink);
 }
 
 struct error *ebpf_source_init(struct ebpf_source *source,
@@ -47,10 +45,9 @@ struct error *ebpf_source_init(struct ebpf_source *source,
         return error_errno(errno, "cannot read " PID_NAMESPACE_PATH);
     source->control->pid_namespace = (uint32_t)status.st_ino;
 
-    source->source.poll_fd = ebpf_map_fd(source->object, "records");
-    source->ring = ring_buffer__new(source->source.poll_fd, take_record, source, NULL);
-    if (!source->ring)
-        return error_errno(errno, "cannot map the eBPF ring");
+    const struct bpf_map *records = bpf_object__find_map_by_name(source->object, "records");
+    source->source.poll_fd = bpf_map__fd(records);
+    TRY(ebpf_ring_map(&source->ring, bpf_map__fd(records), bpf_map__max_entries(records)));
     return pager_create(source->object, &source->pager);
 }
 
@@ -60,7 +57,7 @@ void ebpf_source_deinit(struct ebpf_source *source)
         bpf_link__destroy(*link);
     vec_deinit(&source->links);
     pager_destroy(source->pager);
-    ring_buffer__free(source->ring);
+    ebpf_ring_unmap(&source->ring);
     ebpf_decoder_destroy(source->decoder);
     if (source->control)
         munmap((void *)source->control, sizeof(*source->control));
@@ -123,7 +120,7 @@ void ebpf_source_drain(struct source *source, const struct event_sink *sink)
 {
     struct ebpf_source *ebpf = (struct ebpf_source *)source;
     ebpf->sink = sink;
-    ring_buffer__consume(ebpf->ring);
+    ebpf_ring_read(&ebpf->ring, take_record, ebpf);
     uint64_t losses = ebpf->control->lost_samples;
     if (losses == ebpf->reported_losses)
         return;

@@ -8,13 +8,14 @@
 #include "capture/bpf/decoder.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/protocol.h"
+#include "capture/bpf/ring.h"
 #include "capture/source.h"
 
 struct ebpf_source {
     struct source source;
     struct bpf_object *object;
     volatile struct ebpf_control *control;
-    struct ring_buffer *ring;
+    struct ebpf_ring ring;
     struct ebpf_decoder *decoder; // for the embedder to create
     struct pager *pager;
     VEC(struct bpf_link *) links;

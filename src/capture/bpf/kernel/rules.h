@@ -72,21 +72,33 @@ VERIFIED_ALONE uint64_t find_paged_rule(const struct ebpf_space *space, uint64_t
     return page ? find_row(*page, elf_address % EBPF_PAGE_SIZE) : 0;
 }
 
-/* `owner` stands for one version of `space`, so a cached rule cannot outlive that. */
+/* The key's owner stands for one version of a space, so a cached rule cannot outlive that. */
+static __always_inline volatile struct cached_rule *cache_slot(uint64_t key)
+{
+    uint32_t index = unwind_key_slot(key, RULE_CACHE_BITS);
+    return bpf_map_lookup_elem(&rule_cache, &index);
+}
+
+/* The bits of the rule, or 0. */
+static __always_inline uint64_t find_cached_rule(uint64_t key)
+{
+    volatile struct cached_rule *slot = cache_slot(key);
+    if (!slot)
+        return 0;
+    uint64_t bits = slot->rule;
+    return (slot->check ^ bits) == key ? bits : 0;
+}
+
 static __always_inline struct unwind_rule find_rule(const struct ebpf_space *space, uint64_t owner,
                                                     uint64_t address)
 {
     uint64_t key = unwind_rule_key(owner, address);
-    uint32_t index = unwind_key_slot(key, RULE_CACHE_BITS);
-    volatile struct cached_rule *slot = bpf_map_lookup_elem(&rule_cache, &index);
-    union unwind_rule_bits found = {0};
-    if (!slot)
-        return found.rule;
-    found.bits = slot->rule;
-    if ((slot->check ^ found.bits) == key)
+    union unwind_rule_bits found = {.bits = find_cached_rule(key)};
+    if (found.bits)
         return found.rule;
     found.bits = find_paged_rule(space, address);
-    if (found.bits) {
+    volatile struct cached_rule *slot = cache_slot(key);
+    if (slot && found.bits) {
         slot->rule = found.bits;
         slot->check = key ^ found.bits;
     }

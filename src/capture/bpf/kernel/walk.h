@@ -5,8 +5,9 @@
 #include "unwind/step_x86_64.h"
 
 enum {
-    MAX_RETURN_PROBES = 64
-}; // the kernel's own limit on their nesting
+    MAX_RETURN_PROBES = 64, // the kernel's own limit on their nesting
+    ORDINARY_RUN = 8,       // the verifier follows every turn, at each start
+};
 
 /* Reads from `address` to the end of its page: one read then serves many frames. */
 VERIFIED_ALONE int move_window(struct scratch *scratch, uint64_t address)
@@ -24,17 +25,51 @@ VERIFIED_ALONE int move_window(struct scratch *scratch, uint64_t address)
     return is_read;
 }
 
-UNWIND_INLINE bool read_stack(const void *stack, uint64_t address, uint64_t *word)
+UNWIND_INLINE bool read_window(const void *stack, uint64_t address, uint64_t *word)
 {
-    struct scratch *scratch = (struct scratch *)stack;
-    if (address - scratch->window_address >= scratch->window_size && !move_window(scratch, address))
-        return false;
-    uint64_t offset = address - *(volatile uint64_t *)&scratch->window_address;
+    const struct scratch *scratch = stack;
+    uint64_t offset = address - scratch->window_address;
     OPAQUE(offset);
-    if (offset > EBPF_PAGE_SIZE - UNWIND_WORD)
+    if (offset >= scratch->window_size || offset > EBPF_PAGE_SIZE - UNWIND_WORD)
         return false;
     *word = *(uint64_t *)&scratch->window.bytes[offset];
     return true;
+}
+
+UNWIND_INLINE bool read_stack(const void *stack, uint64_t address, uint64_t *word)
+{
+    return read_window(stack, address, word) ||
+           (move_window((struct scratch *)stack, address) && read_window(stack, address, word));
+}
+
+/*
+ * Steps over a run of ordinary callers whose rules are cached and whose words are in the window.
+ * With nothing to call, it keeps the frame in registers.
+ */
+VERIFIED_ALONE int walk_ordinary_frames(struct scratch *scratch)
+{
+    if (!scratch)
+        return 0;
+    struct unwind_frame frame = {scratch->frame.pc, scratch->frame.sp, scratch->frame.fp, true};
+    uint64_t first = (uint64_t)scratch->sample.kernel_words + scratch->sample.user_words;
+    OPAQUE(first);
+    if (first > EBPF_MAX_USER_FRAMES - ORDINARY_RUN)
+        return 0;
+    uint64_t *word = &scratch->words[first];
+    uint64_t key_base = unwind_rule_key(scratch->cache_owner, 0);
+#pragma nounroll
+    for (int count = 0; count < ORDINARY_RUN; count++) {
+        uint64_t address = unwind_frame_address(&frame);
+        union unwind_rule_bits found = {.bits = find_cached_rule(key_base + address)};
+        struct unwind_frame caller = frame;
+        if ((found.rule.kind != UNWIND_RULE_SP && found.rule.kind != UNWIND_RULE_FP) ||
+            unwind_step(found.rule, &caller, read_window, scratch) != UNWIND_CONTINUE)
+            break;
+        *word++ = address;
+        scratch->sample.user_words++;
+        scratch->frame = frame = caller;
+    }
+    return 0;
 }
 
 /* The return address that a return probe took from `slot`, or 0. */
@@ -55,7 +90,7 @@ struct walk {
 };
 
 /* Leaves `stop` at UNWIND_CONTINUE if the host has to take over. */
-static long walk_frame(uint32_t depth, struct walk *walk)
+static long walk_frame(uint32_t turn, struct walk *walk)
 {
     struct scratch *scratch = walk->scratch;
     struct unwind_frame *frame = &scratch->frame;
@@ -64,6 +99,7 @@ static long walk_frame(uint32_t depth, struct walk *walk)
     if (rule.kind == UNWIND_RULE_UNCOVERED || rule.kind == UNWIND_RULE_COMPLEX)
         return LOOP_DONE;
 
+    uint32_t depth = scratch->sample.user_words;
     uint64_t index = (uint64_t)scratch->sample.kernel_words + depth;
     OPAQUE(index);
     if (depth == EBPF_MAX_USER_FRAMES || index >= MAX_SAMPLE_WORDS) {
@@ -81,6 +117,8 @@ static long walk_frame(uint32_t depth, struct walk *walk)
     if (scratch->return_probes)
         frame->pc =
             probed_return_address(scratch->return_probes, frame->sp - UNWIND_WORD) ?: frame->pc;
+    else if (frame->is_return)
+        walk_ordinary_frames(scratch);
     return LOOP_NEXT;
 }
 
