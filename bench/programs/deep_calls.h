@@ -4,16 +4,16 @@
 typedef void bottom_fn(void);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
-#define LEVEL(name, next, words)                                             \
+#define LEVEL(name, next, words)                                              \
     __attribute__((noinline)) static void name(long depth, bottom_fn *bottom) \
-    {                                                                        \
-        volatile long locals[words];                                         \
-        locals[0] = depth;                                                   \
-        if (depth > 1)                                                       \
-            next(depth - 1, bottom);                                         \
-        else                                                                 \
-            bottom();                                                        \
-        locals[0]++;                                                         \
+    {                                                                         \
+        volatile long locals[words];                                          \
+        locals[0] = depth;                                                    \
+        if (depth > 1)                                                        \
+            next(depth - 1, bottom);                                          \
+        else                                                                  \
+            bottom();                                                         \
+        locals[0]++;                                                          \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -29,4 +29,6 @@ FOUR_LEVELS(second, third)
 FOUR_LEVELS(descend, second)
 
 /** The frames that a program has besides those of descend(): _start to main, and the bottom. */
-enum { OTHER_FRAMES = 5 };
+enum {
+    OTHER_FRAMES = 5
+};

@@ -11,7 +11,10 @@
 
 #include "deep_calls.h"
 
-enum { SHORTEST_GAP_CYCLES = 2500, MAX_GAPS = 1 << 16 };
+enum {
+    SHORTEST_GAP_CYCLES = 2500,
+    MAX_GAPS = 1 << 16
+};
 
 static uint64_t gaps[MAX_GAPS];
 static long gap_count;

@@ -14,7 +14,12 @@
 #include "deep_calls.h"
 #include "unwind/walk.h"
 
-enum { FRAMES = 64, MAX_MODULES = 64, STACK_SIZE = 1 << 16, HEADER_SIZE = 12 };
+enum {
+    FRAMES = 64,
+    MAX_MODULES = 64,
+    STACK_SIZE = 1 << 16,
+    HEADER_SIZE = 12
+};
 
 // libunwind exports this for profilers, but has no header for it.
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
@@ -43,7 +48,8 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *unused)
 {
     struct unwind_module *module = &modules[module_count];
     struct unwind_sections sections = {0};
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
         uint64_t start = info->dlpi_addr + part->p_vaddr;
         struct unwind_bytes bytes = {(const uint8_t *)start, part->p_memsz, part->p_vaddr};
         if (part->p_type == PT_LOAD && part->p_flags & PF_X)
@@ -74,7 +80,8 @@ static size_t walk_with_sonde(void)
     static struct unwind_cache cache;
     const struct unwind_space space = {find_module, NULL, &cache};
     uint64_t addresses[2 * FRAMES];
-    return unwind_walk(&space, &memory, &regs, addresses, sizeof(addresses) / sizeof(*addresses)).depth;
+    return unwind_walk(&space, &memory, &regs, addresses, sizeof(addresses) / sizeof(*addresses))
+        .depth;
 }
 
 static bool dw_read(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *unused)

@@ -248,6 +248,23 @@ bool unwind_guess_frame_pointer(const struct unwind_space *space,
     return false;
 }
 
+static bool find_given_module(void *given, uint64_t address, struct unwind_module *module)
+{
+    (void)address;
+    *module = *(const struct unwind_module *)given;
+    return true;
+}
+
+bool unwind_guess_is_chained_call(struct unwind_module module, uint64_t address)
+{
+    const struct unwind_space space = {find_given_module, &module};
+    uint64_t target;
+    return module.table &&
+           unwind_table_rule(module.table, address - module.bias).kind == UNWIND_RULE_UNCOVERED &&
+           !code_is(&module, address + 1, SIGRETURN, sizeof(SIGRETURN)) &&
+           call_before(&space, address + 1, &target) >= CALL_INDIRECT;
+}
+
 struct unwind_rule unwind_guess(const struct unwind_space *space,
                                 const struct unwind_memory *memory,
                                 const struct unwind_module *module,

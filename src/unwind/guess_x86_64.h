@@ -24,3 +24,6 @@ struct unwind_rule unwind_guess(const struct unwind_space *space,
                                 const struct unwind_memory *memory,
                                 const struct unwind_module *module,
                                 const struct unwind_cursor *cursor, bool *is_entry);
+
+/** Whether `address` ends a call that no entry covers, which a walk leaves by the frame pointer. */
+bool unwind_guess_is_chained_call(struct unwind_module module, uint64_t address);

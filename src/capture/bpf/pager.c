@@ -7,6 +7,7 @@
 #include "capture/bpf/loader.h"
 #include "capture/bpf/protocol.h"
 #include "capture/bpf/rule_pages.h"
+#include "unwind/guess_x86_64.h"
 
 struct paged_process {
     pid_t pid;
@@ -16,6 +17,7 @@ struct paged_process {
 
 struct pager {
     int spaces_fd;
+    int cache_fd;
     struct rule_pages *pages;
     VEC(struct paged_process) processes;
     struct map position_of_pid;
@@ -28,6 +30,7 @@ struct error *pager_create(const struct bpf_object *object, struct pager **out)
     *out = xcalloc(1, sizeof(**out));
     (*out)->pages = pages;
     (*out)->spaces_fd = ebpf_map_fd(object, "spaces");
+    (*out)->cache_fd = ebpf_map_fd(object, "rule_cache");
     return NULL;
 }
 
@@ -126,11 +129,28 @@ static bool add_address(struct pager *pager, struct paged_process *process, uint
     return is_new;
 }
 
+/** A file may hold code without rules, as V8's does. The kernel guesses only where we have. */
+static void pass_on_guess(const struct pager *pager, const struct paged_process *process,
+                          uint64_t address, const struct code_finder *code)
+{
+    struct code_region region;
+    if (!code->find(code->context, process->pid, address, &region) ||
+        !unwind_guess_is_chained_call(
+            (struct unwind_module){region.start, region.end, region.bias, region.table}, address))
+        return;
+    uint64_t owner = ebpf_cache_owner(process->space.epoch, process->space.generation);
+    uint64_t key = unwind_rule_key(owner, address);
+    uint32_t slot = (uint32_t)unwind_key_slot(key, EBPF_RULE_CACHE_BITS);
+    union unwind_rule_bits guess = {.rule.kind = UNWIND_RULE_FRAME_POINTER};
+    struct ebpf_cached_rule cached = {key ^ guess.bits, guess.bits};
+    bpf_map_update_elem(pager->cache_fd, &slot, &cached, BPF_ANY);
+}
+
 void pager_add_stack(struct pager *pager, const struct raw_event *miss, const uint64_t *pcs,
                      size_t pc_count, const struct code_finder *code)
 {
     uint32_t epoch = (uint32_t)miss->sample.generation;
-    if (!epoch)
+    if (!epoch || !miss->sample.user_pc_count)
         return;
     struct paged_process *process = find_process(pager, miss->pid) ?: add_process(pager, miss->pid);
     if (process->space.epoch != epoch) {
@@ -139,13 +159,18 @@ void pager_add_stack(struct pager *pager, const struct raw_event *miss, const ui
     }
     struct code_region region = {0};
     bool has_changed = false;
-    for (size_t i = 0; i < pc_count; i++)
+    uint64_t missed = miss->sample.user_pcs[0];
+    bool missed_a_caller = false; // and our own walk got past it
+    for (size_t i = 0; i < pc_count; i++) {
         has_changed |= add_address(pager, process, pcs[i], code, &region);
+        missed_a_caller |= pcs[i] == missed && i > 0 && i + 1 < pc_count;
+    }
     // The miss may lie beyond the end of the copy; with this, the next walk gets farther.
-    if (miss->sample.user_pc_count)
-        has_changed |= add_address(pager, process, miss->sample.user_pcs[0], code, &region);
+    has_changed |= add_address(pager, process, missed, code, &region);
     if (has_changed)
         publish(pager, process, miss->time_ns);
+    if (missed_a_caller)
+        pass_on_guess(pager, process, missed, code);
 }
 
 static void retract(struct pager *pager, struct paged_process *process,

@@ -24,6 +24,7 @@ enum {
     EBPF_MAX_SLOTS_PER_CPU = 8, // one program may interrupt or preempt another
     EBPF_REGS_WORDS = 21,       // the size of struct pt_regs
     EBPF_ROW_KIND_BITS = 4,
+    EBPF_RULE_CACHE_BITS = 13,
     EBPF_MODULE_WITHOUT_RULES = 0,
 };
 
@@ -92,6 +93,17 @@ struct ebpf_page {
 
 /** A struct unwind_rule whose `kind` also holds, above it, the offset at which the rule starts. */
 typedef struct unwind_rule ebpf_row;
+
+/** A slot of the cache before all that. Its keys are of a runtime address and a space's version. */
+struct ebpf_cached_rule {
+    uint64_t check; // key ^ rule: a slot torn by another CPU matches no key
+    uint64_t rule;
+};
+
+static inline uint64_t ebpf_cache_owner(uint32_t epoch, uint64_t generation)
+{
+    return unwind_rule_key(epoch, generation);
+}
 
 enum ebpf_record_kind {
     EBPF_RECORD_SAMPLE,

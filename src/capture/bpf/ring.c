@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <linux/bpf.h>
 #include <stdatomic.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "capture/bpf/protocol.h"
 
@@ -16,7 +18,10 @@ _Static_assert(OVERHANG > BPF_RINGBUF_HDR_SZ + sizeof(struct ebpf_sample) +
 
 struct error *ebpf_ring_map(struct ebpf_ring *ring, int map_fd, size_t size)
 {
-    ring->size = size;
+    struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
+    *ring = (struct ebpf_ring){epoll_create1(EPOLL_CLOEXEC), .size = size};
+    if (ring->poll_fd < 0 || epoll_ctl(ring->poll_fd, EPOLL_CTL_ADD, map_fd, &interest) != 0)
+        return error_errno(errno, "cannot watch the eBPF ring");
     void *memory = mmap(NULL, EBPF_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, map_fd, 0);
     if (memory != MAP_FAILED) {
         ring->read_position = memory;
@@ -31,6 +36,8 @@ struct error *ebpf_ring_map(struct ebpf_ring *ring, int map_fd, size_t size)
 
 void ebpf_ring_unmap(struct ebpf_ring *ring)
 {
+    if (ring->size && ring->poll_fd >= 0)
+        close(ring->poll_fd);
     if (ring->read_position)
         munmap(ring->read_position, EBPF_PAGE_SIZE);
     if (ring->write_position)
@@ -41,6 +48,7 @@ void ebpf_ring_unmap(struct ebpf_ring *ring)
 void ebpf_ring_read(struct ebpf_ring *ring, void (*visit)(void *context, const void *record),
                     void *context)
 {
+    epoll_wait(ring->poll_fd, &(struct epoll_event){0}, 1, 0);
     const uint8_t *data = (const uint8_t *)ring->write_position + EBPF_PAGE_SIZE;
     uint64_t end = atomic_load_explicit(ring->write_position, memory_order_acquire);
     for (uint64_t position = *ring->read_position; position < end;) {

@@ -10,6 +10,7 @@
 
 /** Zero-initialised is unmapped. */
 struct ebpf_ring {
+    int poll_fd; // readable when a program has asked for a wake-up, not whenever there is data
     _Atomic uint64_t *read_position;
     const _Atomic uint64_t *write_position; // the data follows, a page later
     size_t size;

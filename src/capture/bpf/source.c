@@ -46,8 +46,8 @@ struct error *ebpf_source_init(struct ebpf_source *source,
     source->control->pid_namespace = (uint32_t)status.st_ino;
 
     const struct bpf_map *records = bpf_object__find_map_by_name(source->object, "records");
-    source->source.poll_fd = bpf_map__fd(records);
     TRY(ebpf_ring_map(&source->ring, bpf_map__fd(records), bpf_map__max_entries(records)));
+    source->source.poll_fd = source->ring.poll_fd;
     return pager_create(source->object, &source->pager);
 }
 

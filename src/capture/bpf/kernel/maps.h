@@ -9,7 +9,6 @@ char program_license[] SEC("license") = "Dual MIT/GPL";
 struct ebpf_control control;
 
 enum {
-    RULE_CACHE_BITS = 13,
     MAX_SAMPLE_WORDS = EBPF_MAX_KERNEL_FRAMES + EBPF_MAX_USER_FRAMES,
 };
 
@@ -25,11 +24,6 @@ struct scratch {
     struct ebpf_sample sample;
     uint64_t words[MAX_SAMPLE_WORDS];
     struct ebpf_stack_piece window; // its bytes are the part of the user stack that was read last
-};
-
-struct cached_rule {
-    uint64_t check; // key ^ rule: a slot torn by another CPU matches no key
-    uint64_t rule;
 };
 
 struct {
@@ -75,7 +69,7 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1 << RULE_CACHE_BITS);
+    __uint(max_entries, 1 << EBPF_RULE_CACHE_BITS);
     __type(key, uint32_t);
-    __type(value, struct cached_rule);
+    __type(value, struct ebpf_cached_rule);
 } rule_cache SEC(".maps");

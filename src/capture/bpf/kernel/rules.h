@@ -73,16 +73,16 @@ VERIFIED_ALONE uint64_t find_paged_rule(const struct ebpf_space *space, uint64_t
 }
 
 /* The key's owner stands for one version of a space, so a cached rule cannot outlive that. */
-static __always_inline volatile struct cached_rule *cache_slot(uint64_t key)
+static __always_inline volatile struct ebpf_cached_rule *cache_slot(uint64_t key)
 {
-    uint32_t index = unwind_key_slot(key, RULE_CACHE_BITS);
+    uint32_t index = unwind_key_slot(key, EBPF_RULE_CACHE_BITS);
     return bpf_map_lookup_elem(&rule_cache, &index);
 }
 
 /* The bits of the rule, or 0. */
 static __always_inline uint64_t find_cached_rule(uint64_t key)
 {
-    volatile struct cached_rule *slot = cache_slot(key);
+    volatile struct ebpf_cached_rule *slot = cache_slot(key);
     if (!slot)
         return 0;
     uint64_t bits = slot->rule;
@@ -97,7 +97,7 @@ static __always_inline struct unwind_rule find_rule(const struct ebpf_space *spa
     if (found.bits)
         return found.rule;
     found.bits = find_paged_rule(space, address);
-    volatile struct cached_rule *slot = cache_slot(key);
+    volatile struct ebpf_cached_rule *slot = cache_slot(key);
     if (slot && found.bits) {
         slot->rule = found.bits;
         slot->check = key ^ found.bits;

@@ -133,7 +133,7 @@ static __always_inline bool walk_stack(struct scratch *scratch, uint32_t epoch)
         return false;
     sample->generation = space->generation;
     sample->stop = UNWIND_CONTINUE;
-    scratch->cache_owner = unwind_rule_key(epoch, sample->generation);
+    scratch->cache_owner = ebpf_cache_owner(epoch, sample->generation);
     scratch->window_size = 0;
 
     struct walk walk = {scratch, (const struct ebpf_space *)space};
