@@ -1,0 +1,62 @@
+"""What a recorder itself takes, apart from the program that it runs."""
+
+import contextlib
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import Bench, Command
+
+POLL_SECONDS = 0.05
+PERF_DWARF = ("perf", "record", "-q", "--no-bpf-event", "-F", "999", "--call-graph", "dwarf")
+
+
+@dataclass
+class OwnCost:
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_mib: float = 0  # resident, plus eBPF maps
+    history: list[tuple[float, float, float]] = field(default_factory=list)  # time, CPU, MiB
+
+    def between(self, start: float, end: float) -> tuple[float, float]:
+        """The share of a CPU that it used, and the MiB that it grew by, in part of the run."""
+        first, *_, last = (point for point in self.history if start <= point[0] <= end)
+        return (last[1] - first[1]) / (last[0] - first[0]), last[2] - first[2]
+
+
+def cpu_seconds_of(pid: int) -> float:
+    process_scheduler_clock = ~pid << 3 | 2  # as clock_getcpuclockid(3) gives it
+    return time.clock_gettime(process_scheduler_clock)
+
+
+def kernel_mib_of(pid: int) -> float:
+    texts = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    return sum(int(size) for text in texts for size in re.findall(r"memlock:\s+(\d+)", text)) / 2**20
+
+
+def resident_mib_of(pid: int, key: str) -> float:
+    match = re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(match[1]) / 1024 if match else 0
+
+
+def measure(bench: Bench, command: Command) -> OwnCost:
+    cost = OwnCost()
+    environment = {**os.environ, "XDG_CACHE_HOME": str(bench.folder / "cache")}
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=bench.folder, env=environment, **quiet)
+    pid = process.pid
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+        with contextlib.suppress(OSError):
+            cost.peak_mib = max(cost.peak_mib, resident_mib_of(pid, "VmHWM") + kernel_mib_of(pid))
+            now = time.perf_counter() - start
+            cost.history.append((now, cpu_seconds_of(pid), resident_mib_of(pid, "VmRSS")))
+        time.sleep(POLL_SECONDS)
+    cost.seconds = time.perf_counter() - start
+    cost.cpu_seconds = cpu_seconds_of(pid)
+    if process.wait():
+        raise RuntimeError(f"{command} exited with {process.returncode}")
+    return cost
