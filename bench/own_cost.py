@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import Bench, Command
 
 POLL_SECONDS = 0.05
+SETTLED_POLLS = (3, 12)
 PERF_DWARF = ("perf", "record", "-q", "--no-bpf-event", "-F", "999", "--call-graph", "dwarf")
 
 
@@ -33,8 +34,12 @@ def cpu_seconds_of(pid: int) -> float:
 
 
 def kernel_mib_of(pid: int) -> float:
+    """Its eBPF maps, less the pages of theirs that its resident size counts, some of them twice."""
+    smaps = Path(f"/proc/{pid}/smaps").read_text()
+    mapped = sum(map(int, re.findall(r"bpf-map\n(?:.*\n){3}Rss:\s+(\d+)", smaps))) * 1024
     texts = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    return sum(int(size) for text in texts for size in re.findall(r"memlock:\s+(\d+)", text)) / 2**20
+    locked = sum(int(size) for text in texts for size in re.findall(r"memlock:\s+(\d+)", text))
+    return (locked - mapped) / 2**20
 
 
 def resident_mib_of(pid: int, key: str) -> float:
@@ -48,13 +53,17 @@ def measure(bench: Bench, command: Command) -> OwnCost:
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=bench.folder, env=environment, **quiet)
-    pid = process.pid
+    pid, kernel_mib = process.pid, 0.0
     while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
         with contextlib.suppress(OSError):
-            cost.peak_mib = max(cost.peak_mib, resident_mib_of(pid, "VmHWM") + kernel_mib_of(pid))
+            cost.peak_mib = max(cost.peak_mib, resident_mib_of(pid, "VmHWM"))
+            # Reading this slows the recorder, and it is settled once the maps are made.
+            if len(cost.history) in SETTLED_POLLS:
+                kernel_mib = kernel_mib_of(pid)
             now = time.perf_counter() - start
             cost.history.append((now, cpu_seconds_of(pid), resident_mib_of(pid, "VmRSS")))
         time.sleep(POLL_SECONDS)
+    cost.peak_mib += kernel_mib
     cost.seconds = time.perf_counter() - start
     cost.cpu_seconds = cpu_seconds_of(pid)
     if process.wait():

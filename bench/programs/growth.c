@@ -1,4 +1,5 @@
-/** `growth KIND COUNT` does work in proportion to COUNT, of a kind that a recorder must keep up with. */
+/** `growth KIND COUNT` does work in proportion to COUNT, of a kind that a recorder must keep up
+ * with. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -11,6 +11,7 @@
 
 #define LONGEST_SLEEP_NS (100 * NS_PER_MS)
 #define READER_TURN_NS (200 * NS_PER_US)
+#define LONGEST_BATCH_NS (250 * NS_PER_MS)
 #define BATCH_BYTES (512 * KIB)
 // Samples past this backlog are dropped, and counted as lost.
 #define MAX_BACKLOG_BYTES (256 * MIB)
@@ -122,7 +123,7 @@ static void publish(struct capture *capture, uint64_t until_ns)
     pthread_mutex_unlock(&capture->ready_lock);
     bool is_due = capture->urgent_ns >= capture->published_ns ||
                   capture->backlog_bytes > BATCH_BYTES ||
-                  until_ns - capture->announced_ns >= LONGEST_SLEEP_NS;
+                  until_ns - capture->announced_ns >= LONGEST_BATCH_NS;
     capture->published_ns = until_ns;
     if (capture->backlog_bytes && is_due) {
         capture->announced_ns = until_ns;

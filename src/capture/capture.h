@@ -31,7 +31,7 @@ void capture_set_enabled(struct capture *capture, bool enabled);
 /** Adds an event of the caller's own, to be ordered with the others. */
 void capture_inject(struct capture *capture, const struct raw_event *event);
 
-/** Readable when it is time to take the events: at least ten times a second while any come. */
+/** Readable when it is time to take the events: a few times a second while any come. */
 int capture_ready_fd(const struct capture *capture);
 
 /** Fills the empty queue `events` with those that are ready, in time order. */

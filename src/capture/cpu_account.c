@@ -9,25 +9,26 @@
 #include "capture/cgroup.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffc // its inode: the kernel's PROC_PID_INIT_INO
-#define SHORTEST_WATCH_INTERVAL_NS (50 * NS_PER_MS)
 
 enum {
-    WATCH_COST_DIVISOR = 1000, // watching takes at most this part of a CPU
-    MAX_TREE_DEPTH = 256,
+    MAX_TREE_DEPTH = 256
 };
 
-/** A process and its descendants. */
+/** A process that was attached to, and its descendants. */
 struct tree {
     pid_t root;
-    bool excluded; // a child that was there before the recording, and is not sampled
-    struct cpu_time most;
+    pid_vec strangers;      // children that were there before, and are not sampled
+    struct cpu_time reaped; // by the root, at the last reading,
+    struct cpu_time others; // and the part of that which was the strangers'
+    uint64_t own_ns;        // the root's clock at the last reading,
+    uint64_t latest_own_ns; // and when it was last watched
+    struct cpu_time total;
 };
 
 struct cpu_account {
     const struct capture_target *target;
     bool can_use_proc;
     VEC(struct tree) trees; // for TARGET_PROCESSES
-    uint64_t watch_ns;
     bool open;
     struct cpu_time reading; // the latest
     struct cpu_time charged;
@@ -45,30 +46,39 @@ static struct cpu_time excess(struct cpu_time a, struct cpu_time b)
                              a.system_ns - MIN(a.system_ns, b.system_ns)};
 }
 
-/** Its own time, and that of the children that it has reaped. */
-static struct cpu_time process_time(pid_t pid)
+static uint64_t process_clock_ns(pid_t pid)
 {
-    struct proc_stat stat;
-    if (!proc_process_stat(pid, &stat))
-        return (struct cpu_time){0};
-    // The process's clock has the total to the nanosecond; /proc has only hundredths.
     clockid_t clock;
-    uint64_t total_ns = clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
-    uint64_t user_ns = MAX(total_ns, stat.user_ns + stat.system_ns) - stat.system_ns;
-    return (struct cpu_time){user_ns + stat.children_user_ns,
-                             stat.system_ns + stat.children_system_ns};
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
+}
+
+static struct cpu_time reaped_time(const struct proc_stat *stat)
+{
+    return (struct cpu_time){stat->children_user_ns, stat->children_system_ns};
+}
+
+/** Adds its own time, and that of the children that it has reaped. False if it is gone. */
+static bool add_process(struct cpu_time *sum, pid_t pid, struct proc_stat *stat)
+{
+    if (!proc_process_stat(pid, stat))
+        return false;
+    // The process's clock has the total to the nanosecond; /proc has only hundredths.
+    uint64_t total_ns = MAX(process_clock_ns(pid), stat->user_ns + stat->system_ns);
+    add(sum, (struct cpu_time){total_ns - stat->system_ns, stat->system_ns});
+    add(sum, reaped_time(stat));
+    return true;
 }
 
 /** A parent is read before its children, so one that is reaped meanwhile never counts twice. */
-static void add_descendants(struct cpu_time *sum, pid_t pid, int depth)
+static void add_descendants(struct cpu_time *sum, pid_t pid, const pid_vec *strangers, int depth)
 {
     CLEANUP(vec_deinit) pid_vec children = {0};
     if (depth < MAX_TREE_DEPTH)
         proc_list_children(pid, &children);
-    VEC_EACH (child, &children) {
-        add(sum, process_time(*child));
-        add_descendants(sum, *child, depth + 1);
-    }
+    struct proc_stat stat;
+    VEC_EACH (child, &children)
+        if (!pid_vec_has(strangers, *child) && add_process(sum, *child, &stat))
+            add_descendants(sum, *child, strangers, depth + 1);
 }
 
 static uint64_t timeval_ns(struct timeval time)
@@ -82,20 +92,46 @@ static struct cpu_time read_command(const struct cpu_account *account)
     getrusage(RUSAGE_CHILDREN, &usage);
     struct cpu_time sum = {timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime)};
     if (account->can_use_proc)
-        add_descendants(&sum, getpid(), 0);
+        add_descendants(&sum, getpid(), &(pid_vec){0}, 0);
     return sum;
+}
+
+/** Whether there were any. */
+static bool forget_reaped_strangers(struct tree *tree)
+{
+    size_t before = tree->strangers.count;
+    for (size_t i = before; i-- > 0;)
+        if (!process_clock_ns(tree->strangers.items[i]))
+            tree->strangers.items[i] = tree->strangers.items[--tree->strangers.count];
+    return tree->strangers.count < before;
+}
+
+static void read_tree(struct tree *tree)
+{
+    struct cpu_time sum = {0};
+    struct proc_stat stat;
+    bool had_strangers_reaped = forget_reaped_strangers(tree);
+    if (!add_process(&sum, tree->root, &stat)) {
+        tree->total.user_ns += tree->latest_own_ns - MIN(tree->latest_own_ns, tree->own_ns);
+        tree->own_ns = tree->latest_own_ns;
+        return;
+    }
+    tree->own_ns = tree->latest_own_ns = process_clock_ns(tree->root);
+    if (had_strangers_reaped)
+        add(&tree->others, excess(reaped_time(&stat), tree->reaped));
+    tree->reaped = reaped_time(&stat);
+    add_descendants(&sum, tree->root, &tree->strangers, 0);
+    tree->total = excess(sum, tree->others);
 }
 
 static struct cpu_time read_trees(struct cpu_account *account)
 {
-    struct cpu_time included = {0}, excluded = {0};
+    struct cpu_time sum = {0};
     VEC_EACH (tree, &account->trees) {
-        struct cpu_time now = process_time(tree->root);
-        add_descendants(&now, tree->root, 0);
-        add(&tree->most, excess(now, tree->most));
-        add(tree->excluded ? &excluded : &included, tree->most);
+        read_tree(tree);
+        add(&sum, tree->total);
     }
-    return excess(included, excluded);
+    return sum;
 }
 
 static bool read_machine(struct cpu_time *time)
@@ -137,8 +173,9 @@ static struct cpu_time read_group(const struct capture_target *target)
         cgroup_list_processes(target->cgroup_path, &members);
     else
         proc_list_processes(&members);
+    struct proc_stat stat;
     VEC_EACH (pid, &members)
-        add(&sum, process_time(*pid));
+        add_process(&sum, *pid, &stat);
     return sum;
 }
 
@@ -158,13 +195,10 @@ static void update(struct cpu_account *account)
 static void plant_trees(struct cpu_account *account)
 {
     const struct capture_target *target = account->target;
-    CLEANUP(vec_deinit) pid_vec children = {0};
     for (size_t i = 0; i < target->pid_count; i++) {
         VEC_PUSH(&account->trees, (struct tree){.root = target->pids[i]});
-        proc_list_children(target->pids[i], &children);
+        proc_list_children(target->pids[i], &VEC_LAST(&account->trees).strangers);
     }
-    VEC_EACH (child, &children)
-        VEC_PUSH(&account->trees, (struct tree){.root = *child, .excluded = true});
 }
 
 struct cpu_account *cpu_account_create(const struct capture_target *target)
@@ -179,8 +213,11 @@ struct cpu_account *cpu_account_create(const struct capture_target *target)
 
 void cpu_account_destroy(struct cpu_account *account)
 {
-    if (account)
-        vec_deinit(&account->trees);
+    if (!account)
+        return;
+    VEC_EACH (tree, &account->trees)
+        vec_deinit(&tree->strangers);
+    vec_deinit(&account->trees);
     free(account);
 }
 
@@ -192,13 +229,8 @@ void cpu_account_set_open(struct cpu_account *account, bool open)
 
 void cpu_account_watch(struct cpu_account *account)
 {
-    uint64_t now_ns = monotonic_ns();
-    if (account->target->kind != TARGET_PROCESSES || now_ns < account->watch_ns)
-        return;
-    uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    update(account);
-    uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    account->watch_ns = now_ns + MAX(cost_ns * WATCH_COST_DIVISOR, SHORTEST_WATCH_INTERVAL_NS);
+    VEC_EACH (tree, &account->trees)
+        tree->latest_own_ns = process_clock_ns(tree->root) ?: tree->latest_own_ns;
 }
 
 struct cpu_time cpu_account_charged(struct cpu_account *account)

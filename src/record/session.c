@@ -1,6 +1,7 @@
 #include "record/session.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@
 
 enum {
     DEFAULT_FREQUENCY_HZ = 999,
-    LONGEST_WAIT_MS = 100, // for the ends that no descriptor tells of
+    LONGEST_WAIT_MS = 50, // for the ends that no descriptor tells of
 };
 
 struct session {
@@ -120,6 +121,7 @@ struct error *session_create(const struct session_options *options, struct sessi
     TRY(target_prepare(&session->target, &session->options, shell_status ?: &ignored_status));
     TRY(engine_choice_attach(&session->options, &session->attached));
     raise_open_file_limit();
+    malloc_trim(0); // loading eBPF programs leaves megabytes of freed heap behind
     prepare_recording(session);
     *out = TAKE(session);
     return NULL;
@@ -241,7 +243,8 @@ void session_step(struct session *session, int timeout_ms, int wake_fd)
         {launch ? launch_exit_fd(launch) : -1, POLLIN},
     };
     bool watches_pids = session->target.pids.count > 0;
-    if ((watches_pids || launch) && (timeout_ms < 0 || timeout_ms > LONGEST_WAIT_MS))
+    bool must_look = watches_pids || (launch && launch_exit_fd(launch) < 0);
+    if (must_look && (timeout_ms < 0 || timeout_ms > LONGEST_WAIT_MS))
         timeout_ms = LONGEST_WAIT_MS;
     poll(watched, ARRAY_SIZE(watched), timeout_ms);
     cpu_account_watch(session->account);
