@@ -99,6 +99,11 @@ export class Analysis {
     return !(this.shapes.transformed || threads || labelSets || time);
   }
 
+  /** Whether any cost lies in a function. */
+  get hasFrames(): boolean {
+    return this.total > this.byFunction.costs.self[ROOT];
+  }
+
   share(value: number): number {
     return this.total > 0 ? value / this.total : 0;
   }

@@ -87,6 +87,13 @@ export function NothingToShow(): VNode {
   if (chipsOf(shared).length > 0) {
     return <Notice title="No samples pass these filters">Lift one above to see more.</Notice>;
   }
+  if (analysis.total > 0) {
+    return (
+      <Notice title="These samples have no stacks">
+        They say how much was spent, but not where. <code>sonde record</code> keeps whole stacks.
+      </Notice>
+    );
+  }
   if (profile.series.some((series) => series.stack.length > 0)) {
     return (
       <Notice title={`${metricTitle(analysis.metric)}: none`}>

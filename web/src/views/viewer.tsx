@@ -106,7 +106,7 @@ function useSharedValue(profile: Profile, openMenu: Shared["openMenu"]): Shared 
 function CurrentView(): VNode {
   const { profile, analysis, view } = useShared();
   const needsSamples = view !== "summary" && view !== "timeline" && view !== "diff";
-  const Component = needsSamples && analysis.total === 0 ? NothingToShow : COMPONENTS[view];
+  const Component = needsSamples && !analysis.hasFrames ? NothingToShow : COMPONENTS[view];
   const timed = profile.slotCount > 0 && (!analysis.metric.snapshot || profile.heap !== null);
   return (
     <>
