@@ -5,7 +5,7 @@
 #include "analysis/cycles.h"
 #include "base/buffer.h"
 
-#define SAME_FIGURE 0.02 // the most by which two totals that agree differ
+#define SAME_FIGURE 0.005 // the most by which two totals that agree differ
 
 static bool measures_metric(const struct analysis *analysis, const struct arc *arc)
 {
@@ -27,11 +27,13 @@ struct arc_sums {
 
 // A graph counts the time of a function that is on the stack twice two times, and does not say when
 // that was. So its figure stands for a member of a cycle only where that cannot matter.
-static uint64_t total_in_cycle(struct cost estimate, struct arc_sums sums, uint64_t calls)
+static uint64_t total_in_cycle(struct cost estimate, struct arc_sums sums, uint64_t calls,
+                               uint64_t whole)
 {
     uint64_t least = estimate.self + sums.leaving, stated = least + sums.within;
     bool agrees = fabs((double)stated - (double)estimate.total) <= SAME_FIGURE * (double)stated;
-    return sums.within && (agrees || calls == 1) ? stated : MAX(estimate.total, least);
+    return sums.within && stated <= whole && (agrees || calls == 1) ? stated
+                                                                    : MAX(estimate.total, least);
 }
 
 static void take_totals_from_arcs(struct analysis *analysis)
@@ -52,7 +54,8 @@ static void take_totals_from_arcs(struct analysis *analysis)
     for (function_id function = 1; function < profile->functions.count; function++) {
         struct cost *cost = &analysis->functions.items[function];
         if (analysis->cycles.items[function])
-            cost->total = total_in_cycle(*cost, sums[function], analysis->calls.items[function]);
+            cost->total = total_in_cycle(*cost, sums[function], analysis->calls.items[function],
+                                         analysis->population.total);
         else if (sums[function].leaving)
             cost->total = cost->self + sums[function].leaving;
         cost->total = MIN(cost->total, analysis->population.total);

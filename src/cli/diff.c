@@ -53,7 +53,7 @@ static struct error *write_graph(const struct runs *runs, const struct output_fo
     return output_write(format, &request, path);
 }
 
-static enum exit_status judge(const struct comparison *comparison, double limit)
+static int judge(const struct comparison *comparison, double limit)
 {
     struct verdict verdict = comparison_verdict(comparison);
     CLEANUP(buffer_deinit) struct buffer growth = {0};

@@ -102,8 +102,8 @@ static void add_row(struct table *table, const struct metric_view *metric,
     table_set(table, NEW_TOTAL, TINT_NONE, format_mean_cost(metric, after).text);
     CLEANUP(free_p)
     char *shares =
-        xasprintf("%s → %6s", format_percent(before ? before / whole->mean[SIDE_BASE] : 0).text,
-                  format_percent(after ? after / whole->mean[SIDE_NEW] : 0).text);
+        xasprintf("%s → %6s", format_percent(before > 0 ? before / whole->mean[SIDE_BASE] : 0).text,
+                  format_percent(after > 0 ? after / whole->mean[SIDE_NEW] : 0).text);
     table_set(table, SHARES, TINT_NONE, shares);
     table_set(table, NAME, TINT_NONE, row->name);
 }
