@@ -11,17 +11,26 @@
 
 #include "../spin.h"
 
-#define WORK(name)                      \
-    NOINLINE void *(name)(void *unused) \
-    {                                   \
-        __asm__ volatile("# " #name);   \
-        spin(0.4);                      \
-        return unused;                  \
-    }
+NOINLINE void *first_half(void *unused)
+{
+    __asm__ volatile("# first_half"); // keeps the three from being merged
+    spin(0.4);
+    return unused;
+}
 
-WORK(first_half)
-WORK(second_half)
-WORK(unprofiled)
+NOINLINE void *second_half(void *unused)
+{
+    __asm__ volatile("# second_half");
+    spin(0.4);
+    return unused;
+}
+
+NOINLINE void *unprofiled(void *unused)
+{
+    __asm__ volatile("# unprofiled");
+    spin(0.4);
+    return unused;
+}
 
 static pthread_barrier_t started;
 
