@@ -76,7 +76,8 @@ static void resolve(void)
     const void *cxx_library = lookup_quietly(RTLD_NEXT, "_ZSt15get_new_handlerv");
     bool any_replaced = false;
     // A C program has no operators to look for.
-    for (int i = 0; i < OPERATOR_COUNT && (i == 0 || cxx_library || next_operators[0]); i++) {
+    for (enum operator_index i = 0;
+         i < OPERATOR_COUNT && (i == 0 || cxx_library || next_operators[0]); i++) {
         next_operators[i] = lookup_quietly(RTLD_NEXT, names[i]);
         any_replaced |= is_replaced(i, cxx_library);
     }
