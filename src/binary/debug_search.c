@@ -68,13 +68,33 @@ static bool is_build_id(const char *text)
     return length > BUILD_ID_FOLDER_DIGITS && strspn(text, "0123456789abcdef") == length;
 }
 
-static bool is_wanted(const struct elf_file *elf, const struct wanted *wanted)
+/** DWARF 5's .debug_sup, of a file that names its supplement's `path`, or (NULL) is one. */
+static bool read_standard_link(struct elf_file *elf, const char **path, struct buffer *identity)
+{
+    struct elf_section link;
+    if (!elf_file_section(elf, ".debug_sup", &link))
+        return false;
+    struct cursor in = cursor_over(link.data, link.size);
+    cursor_u16(&in); // version
+    bool is_supplement = cursor_u8(&in);
+    const char *name = cursor_string(&in);
+    struct cursor checksum = cursor_slice(&in, cursor_uleb128(&in));
+    buffer_append_hex(identity, checksum.data, checksum.size);
+    if (path)
+        *path = name;
+    return is_supplement == !path;
+}
+
+static bool is_wanted(struct elf_file *elf, const struct wanted *wanted)
 {
     if (wanted->needs_symbols && !elf_file_has_section(elf, ".debug_info") &&
         !elf_file_has_section(elf, ".symtab"))
         return false;
+    CLEANUP(buffer_deinit) struct buffer identity = {0};
     if (wanted->build_id && *wanted->build_id)
-        return text_equal(elf_file_build_id(elf), wanted->build_id);
+        return text_equal(elf_file_build_id(elf), wanted->build_id) ||
+               (read_standard_link(elf, NULL, &identity) &&
+                text_equal(buffer_text(&identity), wanted->build_id));
     struct elf_section image = elf_file_image(elf);
     return !wanted->checksum || libdeflate_crc32(0, image.data, image.size) == *wanted->checksum;
 }
@@ -211,16 +231,30 @@ struct elf_file *debug_search_binary(const struct debug_search *search, const ch
     return elf ? elf : download(search, &wanted, DOWNLOAD_EXECUTABLE, path ? path : build_id);
 }
 
-struct elf_file *debug_search_supplement(const struct debug_search *search, struct elf_file *debug)
+static bool read_gnu_link(struct elf_file *elf, const char **path, struct buffer *identity)
 {
     struct elf_section link;
-    if (!elf_file_section(debug, ".gnu_debugaltlink", &link))
-        return NULL;
+    if (!elf_file_section(elf, ".gnu_debugaltlink", &link))
+        return false;
     struct cursor in = cursor_over(link.data, link.size);
-    const char *path = cursor_string(&in);
-    CLEANUP(buffer_deinit) struct buffer build_id = {0};
-    buffer_append_hex(&build_id, in.data + in.offset, cursor_left(&in));
-    struct wanted wanted = {.build_id = buffer_text(&build_id)};
+    *path = cursor_string(&in);
+    buffer_append_hex(identity, in.data + in.offset, cursor_left(&in));
+    return true;
+}
+
+bool debug_file_has_supplement(const struct elf_file *debug)
+{
+    return elf_file_has_section(debug, ".gnu_debugaltlink") ||
+           elf_file_has_section(debug, ".debug_sup");
+}
+
+struct elf_file *debug_search_supplement(const struct debug_search *search, struct elf_file *debug)
+{
+    const char *path = "";
+    CLEANUP(buffer_deinit) struct buffer identity = {0};
+    if (!read_gnu_link(debug, &path, &identity) && !read_standard_link(debug, &path, &identity))
+        return NULL;
+    struct wanted wanted = {.build_id = buffer_text(&identity)};
     if (!is_build_id(wanted.build_id))
         return NULL;
 

@@ -47,7 +47,8 @@ struct elf_file *debug_search_debug_file(const struct debug_search *search, stru
 struct elf_file *debug_search_binary(const struct debug_search *search, const char *path,
                                      const char *build_id);
 
-/** The dwz file that `debug` names in .gnu_debugaltlink; NULL if none is found. */
+bool debug_file_has_supplement(const struct elf_file *debug);
+/** The dwz file that `debug` names in .gnu_debugaltlink or .debug_sup; NULL if none is found. */
 struct elf_file *debug_search_supplement(const struct debug_search *search, struct elf_file *debug);
 
 /** The ELF file at `path` in the target's file tree or else in ours; NULL if there is none. */

@@ -6,7 +6,9 @@ sources += files(
   'elf_file.c',
   'elf_layout.c',
   'elf_symbols.c',
+  'frame_analysis.c',
   'mapped_file.c',
+  'stack_effect_x86_64.c',
 )
 
 libraries += [

@@ -5,7 +5,6 @@
 
 #include "capture/procfs.h"
 #include "inspect/values.h"
-#include "record/naming.h"
 #include "record/stack_builder.h"
 #include "unwind/walk.h"
 
@@ -125,9 +124,7 @@ static void name_new_locations(struct inspector *inspector)
 {
     VEC_EACH (entry, &inspector->files.all) {
         struct code_file *file = *entry;
-        if (file->unnamed.count)
-            naming_name_locations(inspector->profile, file->module, code_file_symbolizer(file),
-                                  &file->unnamed);
+        code_file_name_locations(file, inspector->profile);
         file->unnamed.count = 0;
     }
     profile_name_the_rest(inspector->profile);

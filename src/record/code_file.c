@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "record/elf_unwind.h"
+#include "record/naming.h"
 
 const struct unwind_table *code_file_table(struct code_file *file)
 {
@@ -22,6 +23,16 @@ struct symbolizer *code_file_symbolizer(struct code_file *file)
     else if (file->kind == MODULE_KERNEL && !file->problem)
         file->symbolizer = symbolizer_create_kernel();
     return file->symbolizer;
+}
+
+void code_file_name_locations(struct code_file *file, struct profile *profile)
+{
+    if (file->unnamed.count)
+        naming_name_locations(profile, file->module, code_file_symbolizer(file), file->table,
+                              &file->unnamed);
+    // A JIT compiler may write its map long after the code has run.
+    if (file->kind != MODULE_JIT)
+        file->unnamed.count = 0;
 }
 
 uint64_t code_file_bias(const struct code_file *file, const struct raw_mapping *mapping)

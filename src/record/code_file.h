@@ -40,6 +40,9 @@ const struct unwind_table *code_file_table(struct code_file *file);
 /** NULL for a file that could not be had. Borrowed for as long as the file lives. */
 struct symbolizer *code_file_symbolizer(struct code_file *file);
 
+/** Names its `unnamed` locations. Those of JIT code stay listed while its map lacks them. */
+void code_file_name_locations(struct code_file *file, struct profile *profile);
+
 /** A mapping's runtime addresses minus the file's own. Without the ELF file, those are offsets. */
 uint64_t code_file_bias(const struct code_file *file, const struct raw_mapping *mapping);
 

@@ -1,6 +1,7 @@
 #include "record/elf_unwind.h"
 
 #include "base/memory.h"
+#include "record/derived_frames.h"
 
 struct table_and_index {
     struct unwind_table table;
@@ -28,6 +29,21 @@ static struct unwind_bytes code_bytes(const struct elf_file *elf)
     return largest;
 }
 
+/** `own_frames`, unless it is empty, is copied and takes the place of .debug_frame. */
+static struct unwind_table *create_table(struct unwind_sections sections, struct buffer own_frames)
+{
+    if (own_frames.size)
+        sections.debug_frame = (struct unwind_bytes){(uint8_t *)own_frames.data, own_frames.size};
+    size_t index_length = unwind_index_length(&sections);
+    struct table_and_index *both =
+        xcalloc(1, sizeof(*both) + index_length * sizeof(both->index[0]) + own_frames.size);
+    if (own_frames.size)
+        sections.debug_frame.data =
+            memcpy(both->index + index_length, own_frames.data, own_frames.size);
+    unwind_table_init(&both->table, &sections, both->index, index_length);
+    return &both->table;
+}
+
 struct unwind_table *elf_unwind_table_create(struct elf_file *elf, struct elf_file *debug_file)
 {
     struct unwind_sections sections = {
@@ -43,9 +59,11 @@ struct unwind_table *elf_unwind_table_create(struct elf_file *elf, struct elf_fi
         sections.gopclntab = section_bytes(elf, ".data.rel.ro.gopclntab");
     if (!sections.debug_frame.size)
         sections.debug_frame = section_bytes(debug_file, ".debug_frame");
-    size_t index_length = unwind_index_length(&sections);
-    struct table_and_index *both =
-        xcalloc(1, sizeof(*both) + index_length * sizeof(both->index[0]));
-    unwind_table_init(&both->table, &sections, both->index, index_length);
-    return &both->table;
+    CLEANUP(buffer_deinit) struct buffer frames = {0};
+    CLEANUP(free_p) struct unwind_table *table = create_table(sections, frames);
+    if (!derived_frames_are_needed(elf, &sections))
+        return TAKE(table);
+    buffer_append(&frames, sections.debug_frame.data, sections.debug_frame.size);
+    derived_frames_append(&frames, elf, table);
+    return create_table(sections, frames);
 }

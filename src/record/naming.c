@@ -13,14 +13,15 @@ struct namer {
     struct profile *profile;
     module_id module;
     struct symbolizer *symbolizer;
-    struct unwind_table *unwind_table; // made for the first address that has no symbol
+    const struct unwind_table *unwind_table;
+    struct unwind_table *own_table; // made for the first address that has no symbol, if none is given
     u32_vec frames;
     struct buffer text;
 };
 
 static void namer_deinit(struct namer *namer)
 {
-    free(namer->unwind_table);
+    free(namer->own_table);
     vec_deinit(&namer->frames);
     buffer_deinit(&namer->text);
 }
@@ -89,7 +90,7 @@ static bool find_function_start(struct namer *namer, uint64_t address, uint64_t 
     if (!elf)
         return false;
     if (!namer->unwind_table)
-        namer->unwind_table =
+        namer->unwind_table = namer->own_table =
             elf_unwind_table_create(elf, symbolizer_debug_file(namer->symbolizer));
     uint64_t end;
     return unwind_table_function(namer->unwind_table, address, start, &end);
@@ -156,13 +157,13 @@ static void warn_of_problem(struct profile *profile, module_id module,
 }
 
 void naming_name_locations(struct profile *profile, module_id module, struct symbolizer *symbolizer,
-                           u32_vec *locations)
+                           const struct unwind_table *table, u32_vec *locations)
 {
     if (!symbolizer) {
         profile->modules.items[module].naming = NAMING_NONE;
         return;
     }
-    CLEANUP(namer_deinit) struct namer namer = {profile, module, symbolizer};
+    CLEANUP(namer_deinit) struct namer namer = {profile, module, symbolizer, table};
     symbolizer_refresh(symbolizer);
     size_t left = 0;
     VEC_EACH (id, locations) {
@@ -183,7 +184,7 @@ void naming_name_module(struct profile *profile, module_id module, struct symbol
         if (profile->locations.items[id].module == module)
             VEC_PUSH(&locations, id);
     }
-    naming_name_locations(profile, module, symbolizer, &locations);
+    naming_name_locations(profile, module, symbolizer, NULL, &locations);
 }
 
 static void rename_module(struct profile *profile, module_id module, struct symbolizer *symbolizer)

@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "symbolize/symbolizer.h"
+#include "unwind/table.h"
 
 /**
  * Names the locations of `module` that have no name yet, notes how well the module is named, and
@@ -13,9 +14,12 @@
  */
 void naming_name_module(struct profile *profile, module_id module, struct symbolizer *symbolizer);
 
-/** The same for `locations` alone, which are all in `module`. Those left unnamed stay listed. */
+/**
+ * The same for `locations` alone, which are all in `module`. Those left unnamed stay listed.
+ * `table` is the module's, or NULL if it has not been made.
+ */
 void naming_name_locations(struct profile *profile, module_id module, struct symbolizer *symbolizer,
-                           u32_vec *locations);
+                           const struct unwind_table *table, u32_vec *locations);
 
 struct naming_options {
     struct debug_options debug;

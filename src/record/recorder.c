@@ -2,7 +2,6 @@
 
 #include "profile/facts.h"
 #include "profile/metric.h"
-#include "record/naming.h"
 #include "record/process_notes.h"
 #include "record/sample_stack.h"
 #include "record/source_lines.h"
@@ -316,16 +315,8 @@ const struct process_note *recorder_process_note(const struct recorder *recorder
 
 static void name_new_locations(struct recorder *recorder)
 {
-    VEC_EACH (entry, &recorder->files.all) {
-        struct code_file *file = *entry;
-        if (!file->unnamed.count)
-            continue;
-        naming_name_locations(recorder->profile, file->module, code_file_symbolizer(file),
-                              &file->unnamed);
-        // A JIT compiler may write its map long after the code has run.
-        if (file->kind != MODULE_JIT)
-            file->unnamed.count = 0;
-    }
+    VEC_EACH (file, &recorder->files.all)
+        code_file_name_locations(*file, recorder->profile);
 }
 
 static frame_id innermost_frame(const struct profile *profile, location_id location)

@@ -8,10 +8,11 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <xxhash.h>
 
 #define MAX_FILE_BYTES (BLOCK_CACHE_MAX_BYTES / 2)
+#define WRITE_SIZE (128 * KIB)
+#define FOLDER_NAME "sonde"
 #define RECORD_MAGIC 0x534e4443
 #define RECORD_ALIGNMENT 8
 #define STAT_BLOCK_SIZE 512
@@ -25,10 +26,11 @@ struct record_header {
 };
 
 struct block_cache {
-    char *directory;
+    char *home; // holds the folder
     char *key;
     struct mapped_file *file;
     struct map records; // a block's number to pair_key(its header's offset, its size)
+    struct buffer unwritten; // whole records
     bool has_grown;
 };
 
@@ -40,26 +42,31 @@ struct cached_file {
 
 DEFINE_CLEANUP(closedir, DIR *)
 
+static bool is_anothers(const struct stat *status)
+{
+    return status->st_uid != geteuid() && status->st_uid != 0;
+}
+
 static bool belongs_to_another(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && status.st_uid != geteuid() && status.st_uid != 0;
+    return stat(path, &status) == 0 && is_anothers(&status);
 }
 
 /** sudo may keep the user's environment, and root must neither trust nor litter their home. */
-static char *choose_directory(void)
+static char *choose_home(void)
 {
     const char *cache_home = getenv("XDG_CACHE_HOME");
     if (cache_home && *cache_home == '/' && !belongs_to_another(cache_home))
-        return xasprintf("%s/sonde", cache_home);
+        return xstrdup(cache_home);
     const char *home = getenv("HOME");
     if (home && *home == '/' && !belongs_to_another(home))
-        return xasprintf("%s/.cache/sonde", home);
+        return xasprintf("%s/.cache", home);
     char strings[PASSWD_ENTRY_SIZE];
     struct passwd entry;
     struct passwd *user = NULL;
     getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &user);
-    return user ? xasprintf("%s/.cache/sonde", user->pw_dir) : NULL;
+    return user ? xasprintf("%s/.cache", user->pw_dir) : NULL;
 }
 
 static bool is_ours_alone(int fd, struct stat *status)
@@ -68,17 +75,40 @@ static bool is_ours_alone(int fd, struct stat *status)
            !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-// No descriptor is kept open, since a recording may have thousands of modules.
-static int open_directory(const struct block_cache *cache)
+/** Takes `parent`. Nothing is made in another user's folder, or reached through their link. */
+static int enter_folder(int parent, const char *name, bool may_create)
 {
-    CLEANUP(close_p) int fd = open(cache->directory, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    CLEANUP(close_p) int taken = parent;
     struct stat status;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        if (!may_create || fstat(parent, &status) != 0 || is_anothers(&status))
+            return -1;
+        mkdirat(parent, name, S_IRWXU);
+    }
+    struct stat holder;
+    bool may_follow = S_ISLNK(status.st_mode) && !is_anothers(&status) &&
+                      fstat(parent, &holder) == 0 && !is_anothers(&holder);
+    return openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC | (may_follow ? 0 : O_NOFOLLOW));
+}
+
+// No descriptor is kept open, since a recording may have thousands of modules.
+static int open_directory(const struct block_cache *cache, bool may_create)
+{
+    CLEANUP(free_p) char *path = xstrdup(cache->home);
+    CLEANUP(close_p) int home = open("/", O_PATH | O_CLOEXEC);
+    char *rest = NULL;
+    for (char *name = strtok_r(path, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
+        home = enter_folder(home, name, may_create);
+    struct stat status;
+    if (may_create && fstat(home, &status) == 0 && !is_anothers(&status))
+        mkdirat(home, FOLDER_NAME, S_IRWXU);
+    CLEANUP(close_p) int fd = openat(home, FOLDER_NAME, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     return is_ours_alone(fd, &status) ? take_fd(&fd) : -1;
 }
 
 static int open_file(const struct block_cache *cache, int flags, size_t *size_out)
 {
-    CLEANUP(close_p) int directory = open_directory(cache);
+    CLEANUP(close_p) int directory = open_directory(cache, flags & O_CREAT);
     CLEANUP(close_p)
     int fd = openat(directory, cache->key, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
                     S_IRUSR | S_IWUSR);
@@ -92,7 +122,7 @@ static int open_file(const struct block_cache *cache, int flags, size_t *size_ou
 /** Records after a damaged one would never be found, so the file starts again. */
 static void discard_file(const struct block_cache *cache)
 {
-    CLEANUP(close_p) int directory = open_directory(cache);
+    CLEANUP(close_p) int directory = open_directory(cache, false);
     unlinkat(directory, cache->key, 0);
 }
 
@@ -118,11 +148,11 @@ static void index_records(struct block_cache *cache, size_t file_size)
 
 struct block_cache *block_cache_open(const char *key)
 {
-    char *directory = choose_directory();
-    if (!directory)
+    char *home = choose_home();
+    if (!home)
         return NULL;
     struct block_cache *cache = xcalloc(1, sizeof(*cache));
-    cache->directory = directory;
+    cache->home = home;
     cache->key = xstrdup(key);
     size_t size = 0;
     CLEANUP(close_p) int fd = open_file(cache, O_RDONLY, &size);
@@ -143,7 +173,7 @@ static int compare_newest_first(const void *left, const void *right)
 
 static void evict_least_recently_used(const struct block_cache *cache)
 {
-    int fd = open_directory(cache);
+    int fd = open_directory(cache, false);
     CLEANUP(closedir_p) DIR *directory = fd < 0 ? NULL : fdopendir(fd);
     CLEANUP(vec_deinit) VEC(struct cached_file) files = {0};
     for (struct dirent *entry; directory && (entry = readdir(directory));) {
@@ -165,15 +195,30 @@ static void evict_least_recently_used(const struct block_cache *cache)
     }
 }
 
+static void write_records(struct block_cache *cache)
+{
+    struct buffer *records = &cache->unwritten;
+    size_t file_size = 0;
+    CLEANUP(close_p) int fd = open_file(cache, O_WRONLY | O_APPEND | O_CREAT, &file_size);
+    // One write, so that the records of concurrent runs do not mix.
+    if (fd >= 0 && file_size + records->size <= MAX_FILE_BYTES &&
+        write(fd, records->data, records->size) != (ssize_t)records->size)
+        discard_file(cache);
+    cache->has_grown = true;
+    buffer_deinit(records);
+}
+
 void block_cache_close(struct block_cache *cache)
 {
     if (!cache)
         return;
+    if (cache->unwritten.size)
+        write_records(cache);
     if (cache->has_grown)
         evict_least_recently_used(cache);
     mapped_file_destroy(cache->file);
     map_deinit(&cache->records);
-    free(cache->directory);
+    free(cache->home);
     free(cache->key);
     free(cache);
 }
@@ -203,22 +248,12 @@ void block_cache_put(struct block_cache *cache, uint64_t number, struct bytes bl
 {
     if (!cache)
         return;
-    if (!cache->has_grown)
-        error_destroy(make_directories(cache->directory, S_IRWXU));
-    cache->has_grown = true;
-    size_t file_size = 0;
-    CLEANUP(close_p) int fd = open_file(cache, O_WRONLY | O_APPEND | O_CREAT, &file_size);
-    if (fd < 0 || file_size + block.size > MAX_FILE_BYTES)
-        return;
     struct record_header header = {RECORD_MAGIC, (uint32_t)block.size, number,
                                    XXH3_64bits_withSeed(block.data, block.size, number)};
-    uint8_t padding[RECORD_ALIGNMENT] = {0};
-    struct iovec parts[] = {
-        {&header, sizeof(header)},
-        {(void *)block.data, block.size},
-        {padding, padding_after(block.size)},
-    };
-    // One write, so that the records of concurrent runs do not mix.
-    if (writev(fd, parts, ARRAY_SIZE(parts)) < (ssize_t)(sizeof(header) + block.size))
-        discard_file(cache);
+    static const uint8_t padding[RECORD_ALIGNMENT];
+    buffer_append(&cache->unwritten, &header, sizeof(header));
+    buffer_append(&cache->unwritten, block.data, block.size);
+    buffer_append(&cache->unwritten, padding, padding_after(block.size));
+    if (cache->unwritten.size >= WRITE_SIZE)
+        write_records(cache);
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "symbolize/die.h"
 #include "symbolize/dwarf_package.h"
-#include "symbolize/sorted.h"
+#include "base/sorted.h"
 
 struct debug_reader {
     struct debug_source source;
@@ -57,7 +57,7 @@ static void attach_supplement(struct debug_reader *reader)
         return;
     }
     reader->lacks_shared_parts = true;
-    note_problem(reader, "the dwz file that %s names in .gnu_debugaltlink is missing",
+    note_problem(reader, "the dwz file that %s shares with others is missing",
                  elf_file_path(reader->source.dwarf));
 }
 
@@ -74,7 +74,7 @@ struct debug_reader *debug_reader_create(const struct debug_source *source, bool
     }
     if (!dwarf_view_open(&reader->main))
         note_problem(reader, "the DWARF in %s is unreadable", elf_file_path(source->dwarf));
-    else if (elf_file_has_section(source->dwarf, ".gnu_debugaltlink"))
+    else if (debug_file_has_supplement(source->dwarf))
         attach_supplement(reader);
     return reader;
 }

@@ -17,10 +17,15 @@
 // Back references let a short symbol expand without end.
 #define MAX_DEMANGLED_LENGTH (64 * KIB)
 
-/** What GCC and Clang append, each perhaps with a number, to a copy or a piece of a function. */
-static const char *const clone_markers[] = {
-    ".cold", ".part",   ".isra",       ".constprop",   ".lto_priv", ".clone",
-    ".llvm", ".__uniq", ".localalias", ".specialized", ".__part",   ".argelim",
+#define COROUTINE_FRAME_SUFFIX ".Frame"
+
+// What GCC and Clang append, each perhaps with a number, to a copy of a function and to a piece of
+// one. Coroutines are cut into pieces too.
+static const char *const copy_markers[] = {
+    ".isra", ".constprop", ".lto_priv", ".clone", ".llvm", ".__uniq", ".localalias", ".specialized", ".argelim", NULL,
+};
+static const char *const piece_markers[] = {
+    ".cold", ".part", ".__part", ".resume", ".actor", ".destroy", ".cleanup", NULL,
 };
 
 struct output {
@@ -35,20 +40,46 @@ bool symbol_is_mangled(const char *symbol)
 
 bool clone_is_fragment(const char *clone_suffix)
 {
-    return strstr(clone_suffix, ".cold") || strstr(clone_suffix, "part.");
+    for (const char *const *marker = piece_markers; *marker; marker++) {
+        if (strstr(clone_suffix, *marker))
+            return true;
+    }
+    return false;
+}
+
+static size_t length_among(const char *text, const char *const *markers)
+{
+    for (; *markers; markers++) {
+        if (!text_starts_with(text, *markers))
+            continue;
+        size_t length = strlen(*markers);
+        size_t digits = text[length] == '.' ? strspn(text + length + 1, DIGITS) : 0;
+        return digits ? length + 1 + digits : length;
+    }
+    return 0;
 }
 
 /** The length of the marker and its number that `text` starts with, or 0. */
 static size_t marker_length(const char *text)
 {
-    for (size_t index = 0; index < ARRAY_SIZE(clone_markers); index++) {
-        if (!text_starts_with(text, clone_markers[index]))
-            continue;
-        size_t length = strlen(clone_markers[index]);
-        size_t digits = text[length] == '.' ? strspn(text + length + 1, DIGITS) : 0;
-        return digits ? length + 1 + digits : length;
+    return length_among(text, piece_markers) ?: length_among(text, copy_markers);
+}
+
+/**
+ * GCC's pieces of a coroutine take a pointer to its frame, whose type is called SYMBOL.Frame.
+ * Returns that symbol, or else `piece`.
+ */
+static const char *coroutine_of(struct arena *arena, const char *piece)
+{
+    if (!text_ends_with(piece, COROUTINE_FRAME_SUFFIX) || strlen(piece) > MAX_MANGLED_LENGTH)
+        return piece;
+    for (const char *at = piece; *(at += strcspn(at, DIGITS)); at++) {
+        char *name;
+        size_t length = strtoul(at, &name, 10);
+        if (length > strlen(COROUTINE_FRAME_SUFFIX) && strlen(name) == length)
+            return arena_copy_text(arena, name, length - strlen(COROUTINE_FRAME_SUFFIX));
     }
-    return 0;
+    return piece;
 }
 
 static const char *find_clone_suffix(const char *symbol)
@@ -96,7 +127,7 @@ static struct known_name take_apart(struct demangler *demangler, const char *sym
         version ? arena_copy_text(arena, symbol, (size_t)(version - symbol)) : symbol;
     const char *suffix = find_clone_suffix(bare);
     if (*suffix) {
-        bare = arena_copy_text(arena, bare, (size_t)(suffix - bare));
+        bare = coroutine_of(arena, arena_copy_text(arena, bare, (size_t)(suffix - bare)));
         suffix = arena_copy_text(arena, suffix, strlen(suffix));
     }
 

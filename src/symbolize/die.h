@@ -16,19 +16,23 @@ static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t fallba
                                                                                          : fallback;
 }
 
-static inline bool die_reference(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_attr(die, name, &attribute) && dwarf_formref_die(&attribute, target);
-}
+bool die_reference(Dwarf_Die *die, unsigned name, Dwarf_Die *target);
 
-/** "" if there is none. Also looks in the declaration or the abstract entry that `die` is of. */
+// These also look in the declaration or the abstract entry that `die` is of.
+
+/** Returns `attribute`, or NULL if there is none. */
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
+
+/** "" if there is none. */
 static inline const char *die_text(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    const char *text = dwarf_formstring(die_attribute(die, name, &attribute));
     return text ? text : "";
 }
+
+/** The type that `die` has or points to, without typedefs and qualifiers. False for void. */
+bool die_type(Dwarf_Die *die, Dwarf_Die *type);
 
 static inline const char *die_linkage_name(Dwarf_Die *die)
 {

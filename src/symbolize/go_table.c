@@ -77,7 +77,7 @@ static struct bytes read_part(struct cursor *header)
     return (struct bytes){header->data + offset, header->size - offset};
 }
 
-static bool read_header(struct go_table *table, struct bytes bytes)
+bool go_table_view(struct go_table *table, struct bytes bytes)
 {
     struct cursor in = cursor_over(bytes.data, bytes.size);
     uint32_t magic = cursor_u32(&in);
@@ -109,7 +109,7 @@ static bool read_module(struct go_table *table, const struct elf_file *elf, stru
     if (!header_address || !names_offset || names_offset > KIB)
         return false;
     struct bytes bytes = bytes_at(elf, header_address);
-    if (!read_header(table, bytes) || table->names.data != bytes.data + names_offset)
+    if (!go_table_view(table, bytes) || table->names.data != bytes.data + names_offset)
         return false;
     table->text_start = word_at(module, MODULE_TEXT);
     table->function_data = bytes_at(
@@ -132,7 +132,7 @@ bool go_table_init(struct go_table *table, struct elf_file *elf)
     }
     struct elf_section section;
     return elf_file_section(elf, ".gopclntab", &section) &&
-           read_header(table, (struct bytes){section.data, section.size}) && table->text_start;
+           go_table_view(table, (struct bytes){section.data, section.size}) && table->text_start;
 }
 
 static uint64_t function_start(const struct go_table *table, size_t index)

@@ -28,6 +28,8 @@ struct go_function {
 };
 
 bool go_table_init(struct go_table *table, struct elf_file *elf);
+/** From the table's bytes alone, which do not lead to the inline trees. */
+bool go_table_view(struct go_table *table, struct bytes bytes);
 
 /** The function at `index`, from 0 to `function_count` - 1. */
 struct go_function go_table_function(const struct go_table *table, size_t index);

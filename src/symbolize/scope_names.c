@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "symbolize/die.h"
-#include "symbolize/sorted.h"
+#include "base/sorted.h"
 
 #define MAX_REFERENCES 8 // a damaged file may have a cycle
 #define MAX_NESTING 32

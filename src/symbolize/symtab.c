@@ -1,7 +1,7 @@
 #include "symbolize/symtab.h"
 
 #include "symbolize/demangle.h"
-#include "symbolize/sorted.h"
+#include "base/sorted.h"
 
 #include <string.h>
 

@@ -171,9 +171,9 @@ static uint32_t add_function(struct compiler *compiler, Dwarf_Die *scope)
     struct unit_function function = {demangler_key(name), add_string(compiler, name)};
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) == 0)
+    if (dwarf_formudata(die_attribute(die, DW_AT_decl_file, &attribute), &number) == 0)
         function.file = file_string(compiler, file_table_of(compiler, attribute.cu), number);
-    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &number) == 0)
+    if (dwarf_formudata(die_attribute(die, DW_AT_decl_line, &attribute), &number) == 0)
         function.line = (uint32_t)number;
     *index = compiler->functions.count;
     VEC_PUSH(&compiler->functions, function);

@@ -1,6 +1,6 @@
 #include "symbolize/unit_table.h"
 
-#include "symbolize/sorted.h"
+#include "base/sorted.h"
 
 #define TAKE_ARRAY(in, like, count) ((const void *)cursor_take(in, (count) * sizeof(*(like))))
 

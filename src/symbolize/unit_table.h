@@ -8,7 +8,7 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
-/** Change it with any change to the layout, or to what is compiled into it. */
+/** Change it with any change to the layout, to what is compiled into it, or to demangling. */
 #define UNIT_TABLE_VERSION 2
 
 struct unit_header {

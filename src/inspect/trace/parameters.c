@@ -49,7 +49,7 @@ static bool is_counted_text(Dwarf_Die *type, bool *length_comes_first)
         return false;
     Dwarf_Die member_type;
     DIE_EACH_CHILD (member, type)
-        if (dwarf_tag(&member) == DW_TAG_member && type_under(&member, &member_type) &&
+        if (dwarf_tag(&member) == DW_TAG_member && die_type(&member, &member_type) &&
             die_number(&member, DW_AT_data_member_location, 1) == 0)
             *length_comes_first = dwarf_tag(&member_type) != DW_TAG_pointer_type;
     return true;
@@ -71,7 +71,7 @@ static void classify_pointer(Dwarf_Die *type, const struct dwarf_function *funct
                              struct parameter *parameter)
 {
     Dwarf_Die target;
-    if (!type_under(type, &target))
+    if (!die_type(type, &target))
         return;
     // Unsigned bytes are seldom text.
     if (dwarf_tag(type) == DW_TAG_pointer_type && text_equal(die_text(&target, DW_AT_name), "char"))
@@ -86,7 +86,7 @@ static struct shape classify(Dwarf_Die *die, const struct dwarf_function *functi
 {
     struct shape shape = {PASSED_OTHERWISE};
     Dwarf_Die *type = &parameter->type;
-    int tag = type_under(die, type) ? dwarf_tag(type) : 0;
+    int tag = die_type(die, type) ? dwarf_tag(type) : 0;
     int size = tag ? dwarf_bytesize(type) : 0;
     uint64_t encoding = tag ? die_number(type, DW_AT_encoding, 0) : 0;
     if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
@@ -186,7 +186,7 @@ static bool place_by_location(Dwarf_Die *die, uint64_t address, struct shape sha
 static void allow_for_result(Dwarf_Die *function, struct convention *convention)
 {
     Dwarf_Die type;
-    int tag = type_under(function, &type) ? dwarf_tag(&type) : 0;
+    int tag = die_type(function, &type) ? dwarf_tag(&type) : 0;
     if (tag != DW_TAG_structure_type && tag != DW_TAG_class_type && tag != DW_TAG_union_type &&
         tag != DW_TAG_array_type)
         return;

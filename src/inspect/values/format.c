@@ -62,7 +62,7 @@ static void append_pointer(struct part part, Dwarf_Die *type)
         return;
     buffer_printf(part.out, "0x%" PRIx64, address);
     Dwarf_Die target;
-    if (address && type_under(type, &target) && type_is_character(&target)) {
+    if (address && die_type(type, &target) && type_is_character(&target)) {
         struct object text = object_at(part.object->memory, address);
         buffer_append_char(part.out, ' ');
         append_c_string(part.out, &text, 0, UINT64_MAX);
@@ -92,7 +92,7 @@ static bool start_item(struct part part, uint64_t index)
 static void append_bit_field(struct part part, Dwarf_Die *member, uint64_t bit_count)
 {
     Dwarf_Die type;
-    if (!type_under(member, &type))
+    if (!die_type(member, &type))
         return;
     uint64_t first_bit = die_number(member, DW_AT_data_bit_offset, 0);
     if (dwarf_hasattr(member, DW_AT_bit_offset)) {
@@ -107,7 +107,7 @@ static void append_member(struct part part, Dwarf_Die *member)
 {
     Dwarf_Die base;
     const char *name = die_text(member, DW_AT_name);
-    if (dwarf_tag(member) == DW_TAG_inheritance && type_under(member, &base))
+    if (dwarf_tag(member) == DW_TAG_inheritance && die_type(member, &base))
         buffer_printf(part.out, "<%s> = ", die_text(&base, DW_AT_name));
     else if (*name)
         buffer_printf(part.out, "%s = ", name);
@@ -160,7 +160,7 @@ struct array_shape {
 static bool read_shape(Dwarf_Die *type, struct array_shape *shape)
 {
     shape->type = type;
-    if (!type_under(type, &shape->element) ||
+    if (!die_type(type, &shape->element) ||
         dwarf_aggregate_size(&shape->element, &shape->element_size) != 0)
         return false;
     DIE_EACH_CHILD (range, type) {
@@ -207,7 +207,7 @@ static void append_array(struct part part, Dwarf_Die *type)
 static void append_typed(struct part part, Dwarf_Die *die)
 {
     Dwarf_Die type;
-    switch (part.nesting <= MAX_NESTING && type_under(die, &type) ? dwarf_tag(&type) : 0) {
+    switch (part.nesting <= MAX_NESTING && die_type(die, &type) ? dwarf_tag(&type) : 0) {
     case DW_TAG_base_type:
     case DW_TAG_enumeration_type:
         append_bits(part, &type, 0, die_number(&type, DW_AT_byte_size, 0) * CHAR_BIT);

@@ -49,7 +49,7 @@ static bool find_expression(const struct function_frame *self, Dwarf_Die *die, u
                             struct expression *found)
 {
     Dwarf_Attribute *attribute = &found->attribute;
-    if (!dwarf_attr_integrate(die, name, attribute))
+    if (!die_attribute(die, name, attribute))
         return false;
     if (!is_list(attribute))
         return dwarf_getlocation(attribute, &found->operations, &found->count) == 0;
@@ -222,7 +222,7 @@ struct object variable_locate(Dwarf_Die *variable, const struct dwarf_function *
     struct object object = {.memory = memory};
     Dwarf_Attribute constant;
     if (!dwarf_hasattr(variable, DW_AT_location) &&
-        dwarf_attr_integrate(variable, DW_AT_const_value, &constant))
+        die_attribute(variable, DW_AT_const_value, &constant))
         object.pieces[object.piece_count++] = constant_piece(&constant);
     return object;
 }

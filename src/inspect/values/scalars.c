@@ -12,22 +12,10 @@
 #define WIDEST_DIGITS 39
 #define DECIMAL 10
 
-bool type_under(Dwarf_Die *die, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) ||
-        dwarf_peel_type(type, type) != 0)
-        return false;
-    Dwarf_Die in_type_unit;
-    if (die_reference(type, DW_AT_signature, &in_type_unit))
-        *type = in_type_unit;
-    return true;
-}
-
 bool type_is_character(Dwarf_Die *type)
 {
     uint64_t encoding = die_number(type, DW_AT_encoding, 0);
-    return dwarf_tag(type) == DW_TAG_base_type && dwarf_bytesize(type) == 1 &&
+    return dwarf_tag(type) == DW_TAG_base_type && die_number(type, DW_AT_byte_size, 0) == 1 &&
            (encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char ||
             encoding == DW_ATE_UTF);
 }
@@ -35,7 +23,7 @@ bool type_is_character(Dwarf_Die *type)
 static bool is_signed(Dwarf_Die *type)
 {
     Dwarf_Die underlying;
-    if (!dwarf_hasattr(type, DW_AT_encoding) && type_under(type, &underlying))
+    if (!dwarf_hasattr(type, DW_AT_encoding) && die_type(type, &underlying))
         type = &underlying;
     uint64_t encoding = die_number(type, DW_AT_encoding, DW_ATE_signed);
     return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;

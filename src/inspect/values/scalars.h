@@ -18,8 +18,5 @@ struct scalar {
 /** `type` is a base type or an enumeration. */
 void append_scalar(struct buffer *out, Dwarf_Die *type, struct scalar value);
 
-/** The type that `die` has or points to, without typedefs and qualifiers. False for void. */
-bool type_under(Dwarf_Die *die, Dwarf_Die *type);
-
 /** Whether an array of `type` is text. */
 bool type_is_character(Dwarf_Die *type);

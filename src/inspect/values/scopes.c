@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "symbolize/die.h"
-#include "symbolize/sorted.h"
+#include "base/sorted.h"
 #include "symbolize/symbolizer_state.h"
 
 #define MAX_DEPTH 256
