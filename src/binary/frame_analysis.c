@@ -44,7 +44,8 @@ static step *following(const analysed_code *code, step *at)
 static step *falls_to(const analysed_code *code, step *at)
 {
     enum control_flow flow = at->effect.flow;
-    return flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_CALL ? following(code, at) : NULL;
+    return flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_CALL ? following(code, at)
+                                                                         : NULL;
 }
 
 static step *jumps_to(const analysed_code *code, const step *at)
@@ -65,8 +66,9 @@ static bool has_size(const step *at)
 
 static bool learn(step *at, struct frame_state state)
 {
-    bool is_possible = state.kind != FRAME_BY_STACK_POINTER ||
-                       (state.size >= MAX(WORD, state.frame_pointer_slot) && state.size < MAX_FRAME_SIZE);
+    bool is_possible =
+        state.kind != FRAME_BY_STACK_POINTER ||
+        (state.size >= MAX(WORD, state.frame_pointer_slot) && state.size < MAX_FRAME_SIZE);
     if (!is_unknown(at) || state.kind == FRAME_UNKNOWN || !is_possible)
         return false;
     at->state = state;
@@ -94,7 +96,8 @@ static void mark_root(const analysed_code *code, step *first)
 /** The child clears the frame pointer, and pops its argument off its new stack. */
 static bool is_clone(const analysed_code *code, const step *call)
 {
-    return &VEC_LAST(code) - call > CLONE_CHILD && call[CLONE_CHILD - 1].effect.flow == FLOW_BRANCH &&
+    return &VEC_LAST(code) - call > CLONE_CHILD &&
+           call[CLONE_CHILD - 1].effect.flow == FLOW_BRANCH &&
            call[CLONE_CHILD].effect.role == ROLE_CLEARS_FRAME_POINTER &&
            call[CLONE_CHILD + 1].effect.growth == -WORD;
 }
@@ -230,10 +233,11 @@ static void start_unreached_functions(const analysed_code *code)
     VEC_EACH (at, code) {
         if (at->effect.role == ROLE_PADDING)
             continue;
-        bool is_reached = at->is_jumped_to ||
-                          (previous && (previous->effect.flow == FLOW_NEXT ||
-                                        previous->effect.flow == FLOW_BRANCH ||
-                                        (previous->effect.flow == FLOW_CALL && previous + 1 == at)));
+        bool is_reached =
+            at->is_jumped_to ||
+            (previous &&
+             (previous->effect.flow == FLOW_NEXT || previous->effect.flow == FLOW_BRANCH ||
+              (previous->effect.flow == FLOW_CALL && previous + 1 == at)));
         if (!is_reached && (is_unknown(at) ? at->effect.growth > 0 : at->state.size == WORD))
             start_function(at);
         previous = at;

@@ -7,11 +7,11 @@
 #include <elf.h>
 
 #define WORD 8
-#define MIN_GAP_SIZE 16              // less is padding
-#define MAX_ANALYSED_SIZE (4 * MIB)  // about a second's work
-#define MAX_CODE_PER_UNWIND_BYTE 50  // compilers write one for every 5 to 10
-#define START_UP_UNWIND_SIZE 160 // what _start and the stubs bring to any program
-#define MUSL_START "\x48\x31\xed"    // xor %rbp, %rbp; others clear %ebp
+#define MIN_GAP_SIZE 16             // less is padding
+#define MAX_ANALYSED_SIZE (4 * MIB) // about a second's work
+#define MAX_CODE_PER_UNWIND_BYTE 50 // compilers write one for every 5 to 10
+#define START_UP_UNWIND_SIZE 160    // what _start and the stubs bring to any program
+#define MUSL_START "\x48\x31\xed"   // xor %rbp, %rbp; others clear %ebp
 
 struct gap_finder {
     analysed_code code;
@@ -28,7 +28,7 @@ bool derived_frames_are_needed(struct elf_file *elf, const struct unwind_section
         !elf_file_section(elf, ".text", &text))
         return false;
     if (sections->eh_frame.size + sections->debug_frame.size <
- START_UP_UNWIND_SIZE + text.size / MAX_CODE_PER_UNWIND_BYTE)
+        START_UP_UNWIND_SIZE + text.size / MAX_CODE_PER_UNWIND_BYTE)
         return true;
     return elf_file_bytes_at(elf, elf_file_entry(elf), &start) &&
            start.size >= strlen(MUSL_START) &&
@@ -70,7 +70,10 @@ static void close_entry(struct buffer *section, size_t start)
 
 static void append_common_entry(struct buffer *section)
 {
-    enum { VERSION = 1, MINUS_WORD = 0x78 };
+    enum {
+        VERSION = 1,
+        MINUS_WORD = 0x78
+    };
     size_t start = open_entry(section, DW_CIE_ID_32);
     APPEND_BYTES(section, VERSION, '\0', 1, MINUS_WORD, UNWIND_REG_PC);
     APPEND_BYTES(section, DW_CFA_def_cfa, UNWIND_REG_SP, WORD, DW_CFA_offset | UNWIND_REG_PC, 1);
@@ -91,7 +94,8 @@ static void append_state(struct buffer *section, struct frame_state state)
     APPEND_BYTES(section, DW_CFA_def_cfa,
                  state.kind == FRAME_BY_FRAME_POINTER ? UNWIND_REG_FP : UNWIND_REG_SP);
     buffer_append_uleb128(section, (uint64_t)state.size);
-    APPEND_BYTES(section, (state.frame_pointer_slot ? DW_CFA_offset : DW_CFA_restore) | UNWIND_REG_FP);
+    APPEND_BYTES(section,
+                 (state.frame_pointer_slot ? DW_CFA_offset : DW_CFA_restore) | UNWIND_REG_FP);
     if (state.frame_pointer_slot)
         buffer_append_uleb128(section, (uint64_t)state.frame_pointer_slot / WORD);
 }
@@ -111,7 +115,8 @@ static const struct analysed_instruction *last_in_entry(const analysed_code *cod
             break;
         if (at->effect.role == ROLE_PADDING)
             continue;
-        if (!is_described(at) || (at->state.kind == FRAME_ROOT) != (first->state.kind == FRAME_ROOT))
+        if (!is_described(at) ||
+            (at->state.kind == FRAME_ROOT) != (first->state.kind == FRAME_ROOT))
             break;
         last = at;
     }

@@ -14,7 +14,8 @@ struct namer {
     module_id module;
     struct symbolizer *symbolizer;
     const struct unwind_table *unwind_table;
-    struct unwind_table *own_table; // made for the first address that has no symbol, if none is given
+    struct unwind_table
+        *own_table; // made for the first address that has no symbol, if none is given
     u32_vec frames;
     struct buffer text;
 };

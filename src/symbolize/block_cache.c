@@ -29,7 +29,7 @@ struct block_cache {
     char *home; // holds the folder
     char *key;
     struct mapped_file *file;
-    struct map records; // a block's number to pair_key(its header's offset, its size)
+    struct map records;      // a block's number to pair_key(its header's offset, its size)
     struct buffer unwritten; // whole records
     bool has_grown;
 };

@@ -1,9 +1,9 @@
 #include "symbolize/debug_reader.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "symbolize/die.h"
 #include "symbolize/dwarf_package.h"
-#include "base/sorted.h"
 
 struct debug_reader {
     struct debug_source source;

@@ -22,7 +22,8 @@
 // What GCC and Clang append, each perhaps with a number, to a copy of a function and to a piece of
 // one. Coroutines are cut into pieces too.
 static const char *const copy_markers[] = {
-    ".isra", ".constprop", ".lto_priv", ".clone", ".llvm", ".__uniq", ".localalias", ".specialized", ".argelim", NULL,
+    ".isra",   ".constprop",  ".lto_priv",    ".clone",   ".llvm",
+    ".__uniq", ".localalias", ".specialized", ".argelim", NULL,
 };
 static const char *const piece_markers[] = {
     ".cold", ".part", ".__part", ".resume", ".actor", ".destroy", ".cleanup", NULL,

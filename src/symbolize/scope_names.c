@@ -1,8 +1,8 @@
 #include "symbolize/scope_names.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "symbolize/die.h"
-#include "base/sorted.h"
 
 #define MAX_REFERENCES 8 // a damaged file may have a cycle
 #define MAX_NESTING 32

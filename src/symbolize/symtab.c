@@ -1,7 +1,7 @@
 #include "symbolize/symtab.h"
 
-#include "symbolize/demangle.h"
 #include "base/sorted.h"
+#include "symbolize/demangle.h"
 
 #include <string.h>
 

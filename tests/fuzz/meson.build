@@ -1,5 +1,12 @@
 # NAME stands for NAME_fuzz.c, whose first inputs are in seeds/NAME/.
 fuzz_targets = [
+  'dwarf_package',
+  'elf',
+  'go_table',
+  'line_program',
+  'name_cache',
+  'symbol_text',
+  'value_expression',
   'channel',
   'fleet_stored',
   'fleet_text',

@@ -1,5 +1,8 @@
 # FOLDER/NAME stands for FOLDER/NAME_test.c, built as tests/unit/FOLDER_NAME_test.
 unit_tests = [
+  'binary/elf_file',
+  'record/derived_frames',
+  'symbolize/names',
   'analysis/cycles',
   'analysis/names',
   'analysis/statistics',

@@ -1,8 +1,8 @@
 #include "inspect/values/scopes.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "symbolize/die.h"
-#include "base/sorted.h"
 #include "symbolize/symbolizer_state.h"
 
 #define MAX_DEPTH 256

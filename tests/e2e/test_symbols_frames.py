@@ -1,0 +1,136 @@
+"""Stacks through frames that do not follow the common pattern."""
+
+import re
+
+import pytest
+
+from support.binaries import LEAST_SAMPLES, assert_chain, count_with, holds
+from support.engines import each_engine, engine_flags, with_engines
+from support.needs import need_tools
+from support.truth import assert_share
+
+
+@pytest.fixture
+def stacks_of(sonde, program, engine):
+    def record(kind, *flags, source="binaries/frames.c", compiler=None):
+        binary = program(source, *flags, compiler=compiler)
+        return sonde.stacks(sonde.record([binary, kind], *engine_flags(engine)))
+
+    return record
+
+
+def whole_share(stacks):
+    """Of the samples that have a user stack."""
+    cut = count_with(stacks, "[truncated]")
+    return 1 - cut / (stacks.total() - count_with(stacks, "[no user stack]"))
+
+
+@each_engine
+@pytest.mark.parametrize("kind", ["signal", "alternate_stack"])
+def test_a_signal_handler_hangs_below_the_interrupted_code(stacks_of, kind, engine):
+    stacks = stacks_of(kind)
+    handling = [stack for stack in stacks if "target" in stack]
+    assert sum(stacks[stack] for stack in handling) >= LEAST_SAMPLES
+    for stack in handling:
+        # Only the stack that a thread is on is copied.
+        if kind == "alternate_stack" and engine == "perf" and stack[0] == "[truncated]":
+            assert holds(stack, ("handler", "target"))
+        else:
+            assert re.match(
+                "_start;.*main;handle_signal;interrupted;[^;]+;handler;target", ";".join(stack)
+            )
+
+
+@each_engine
+def test_a_realigned_frame_is_walked(stacks_of):
+    assert_chain(stacks_of("realigned"), ("main", "realigned", "target"), "target")
+
+
+@each_engine
+@pytest.mark.parametrize("kind", ["in_register", "by_expression"])
+def test_assembly_with_unusual_rules_is_walked(stacks_of, kind):
+    assert_chain(stacks_of(kind), ("main", "repeat", kind), kind)
+
+
+@each_engine
+def test_assembly_without_rules_is_walked_by_its_frame_pointer(stacks_of):
+    stacks = stacks_of("bare_with_frame")
+    assert count_with(stacks, "main", "repeat", "bare_with_frame") >= LEAST_SAMPLES, stacks
+    for stack in stacks:
+        if "bare_with_frame" in stack and stack[0] != "[truncated]":
+            assert holds(stack, ("main", "repeat", "bare_with_frame"))
+
+
+@each_engine
+def test_assembly_that_cannot_be_walked_is_shown_as_truncated(sonde, program, engine):
+    binary = program("binaries/frames.c")
+    profile = sonde.record([binary, "bare_and_lost"], *engine_flags(engine))
+    stacks = sonde.stacks(profile)
+    assert count_with(stacks, "[truncated]", "bare_and_lost") >= LEAST_SAMPLES
+    for stack in stacks:
+        if "bare_and_lost" in stack and stack[0] != "[truncated]":
+            assert holds(stack, ("main", "repeat", "bare_and_lost"))
+    assert any(count > 0 for count in sonde.json("info", profile)["truncated"].values())
+
+
+@with_engines("bpf", "perf")
+def test_vfork_has_its_caller(stacks_of):
+    stacks = stacks_of("vfork", "-DSECONDS=0.4")
+    forking = [stack for stack in stacks if any(re.fullmatch("_*vfork", name) for name in stack)]
+    if any(name.endswith("_[k]") for stack in stacks for name in stack):
+        assert sum(stacks[stack] for stack in forking) >= LEAST_SAMPLES
+    assert all(holds(stack, ("main", "repeat", "spawn")) for stack in forking), stacks
+    assert stacks
+
+
+@each_engine
+def test_a_stack_from_makecontext_is_whole(stacks_of):
+    stacks = stacks_of("context")
+    assert_chain(stacks, ("coroutine", "target"), "target", root=None)
+    assert not any(stack[0] == "[truncated]" for stack in stacks if "target" in stack)
+
+
+@each_engine
+def test_time_in_the_vdso_is_named_and_split_between_its_callers(sonde, program, engine):
+    profile = sonde.folder / "clocks.sonde"
+    command = [program("binaries/frames.c"), "clocks"]
+    true_share = float(sonde.run("record", "-o", profile, *engine_flags(engine), "--", *command).stdout)
+    report = sonde.json("report", profile)
+    rows = {row["name"]: row for row in report["rows"]}
+    first, second = rows["first_clock_reader"]["total"], rows["second_clock_reader"]["total"]
+    assert_share(first / (first + second), true_share, report["samples"])
+    in_vdso = [row for row in report["rows"] if "vdso" in (row["module"] or "") and row["total"]]
+    assert "clock_gettime" in max(in_vdso, key=lambda row: row["total"])["name"]
+    names = {row["name"] for row in in_vdso}
+    for stack in sonde.stacks(profile):
+        if names.intersection(stack):
+            assert stack[0] == "_start" and any(name.endswith("_reader") for name in stack), stack
+
+
+@with_engines("bpf", "perf", "timer")
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_an_exception_in_flight_has_the_stack_that_threw_it(stacks_of, compiler):
+    stacks = stacks_of("throw", "-std=c++20", source="binaries/control_flow.cpp", compiler=compiler)
+    chain = ("main", "catcher", "passer", "thrower", "__cxa_throw", "_Unwind_RaiseException")
+    stacks = type(stacks)({tuple(n.split("(")[0] for n in s): c for s, c in stacks.items()})
+    assert count_with(stacks, *chain) >= LEAST_SAMPLES
+    assert any(holds(s, ("catcher", "passer")) and "_Unwind_Resume" in s for s in stacks)
+    assert whole_share(stacks) >= 0.9
+
+
+@with_engines("bpf", "perf")
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_coroutine_has_its_own_name_below_what_resumed_it(stacks_of, compiler):
+    stacks = stacks_of("resume", "-std=c++20", source="binaries/control_flow.cpp", compiler=compiler)
+    working = [";".join(stack) for stack in stacks if any("target" in name for name in stack)]
+    assert working
+    for stack in working:
+        assert re.search(r"main;resumer[^;]*;([^;]*resume[^;]*;)?worker\(int\);target", stack), stack
+
+
+@with_engines("bpf", "perf")
+@pytest.mark.slow
+def test_the_assembly_in_libcrypto_is_walked(sonde, engine):
+    need_tools("openssl")
+    command = ["openssl", "speed", "-seconds", "1", "rsa2048"]
+    assert whole_share(sonde.stacks(sonde.record(command, *engine_flags(engine)))) >= 0.97
