@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -111,6 +112,9 @@ static void end_connection(struct channel_listener *listener, size_t at)
 
 static bool accept_connection(struct channel_listener *listener)
 {
+    // An accept that finds nothing costs ten times as much: it makes the new socket first.
+    if (poll(&(struct pollfd){.fd = listener->fd, .events = POLLIN}, 1, 0) != 1)
+        return false;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return false;
