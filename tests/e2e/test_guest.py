@@ -18,19 +18,17 @@ record parts -F 4999 -- three_parts 0.4
 record short -F 4999 -- workloads short-threads 0.3
 SECONDS_TO_SPIN=0.2 record deep -F 99 -- limits deep 5000
 record plugins -- plugin_host 0.1 /bin/first.so /bin/second.so
-record loop -- sh -c 'for i in $(seq 40); do /bin/three_parts 0; done'
+record loop -- dash -c "$(yes '/bin/limits none' | head -n 60)"
 record wall --wall -- waits 5
-record faults -e page-faults -- limits large 1
+record faults -e page-faults -- workloads page-faults 0
 
 mkdir /mnt/v1 /mnt/v2
-mount -t cgroup -o cpu,cpuacct none /mnt/v1
+mount -t cgroup -o cpuacct none /mnt/v1
 mount -t cgroup2 none /mnt/v2
 mkdir -p /mnt/v1/job/step /mnt/v2/job/step
 SECONDS_TO_SPIN=1000 limits deep 3 &
 member=$!
 unshare -p -f three_parts 1000 &
-# Only while they are recorded do these take the CPU from Sonde.
-renice -n 19 -p $member $(pidof three_parts)
 for version in v1 v2; do
     echo $member >/mnt/$version/job/step/cgroup.procs
     record $version --cgroup /mnt/$version/job -d 200ms
@@ -41,7 +39,7 @@ pidof three_parts >outsider
 kill -KILL $member $(pidof three_parts)
 
 ITEM=pear run trace sonde trace work usdt:shop:sale syscall:getppid ends_in_a_tail_call --args \\
-    --json -o trace.json -- sh -c 'traced family; traced system; traced odd'
+    --json -o trace.json -- sh -c '/bin/traced family; traced system; traced odd'
 
 cat /proc/sys/kernel/perf_event_paranoid >paranoia
 run nobody su -s /bin/sh nobody -c 'sonde record --no-source -o nobody.sonde -- three_parts 0.4'
@@ -54,6 +52,7 @@ def results(module_sonde, stage, program, repository):
     kernel = debian_kernel(repository / "build" / "guest")
     for product in (stage / "sonde", *stage.glob("libsonde.so*")):
         guest.add(product)
+    guest.add("/bin/dash")  # BusyBox is built without unwind rules
     for name in ("three_parts", "workloads", "waits", "plugin_host"):
         guest.add(program(f"recording/{name}.c"))
     for name in ("first", "second"):
@@ -125,7 +124,7 @@ def test_short_processes_have_whole_stacks_and_kernel_frames(sonde, results):
     profile = recorded(sonde, results, "loop")
     stacks = sonde.stacks(profile)
     assert any("do_syscall_64_[k]" in stack for stack in stacks)
-    assert sonde.json("info", profile)["whole_share"] >= 0.9
+    assert sonde.json("info", profile)["whole_share"] >= 0.97
 
 
 def test_wall_time(sonde, results):
@@ -138,7 +137,7 @@ def test_wall_time(sonde, results):
 def test_events(sonde, results):
     report = sonde.json("report", recorded(sonde, results, "faults"))
     assert report["metric"] == "page-faults"
-    assert report["total"] > 0
+    assert report["total"] == pytest.approx(truth_of(results, "faults")["touch_pages"], rel=0.03)
 
 
 @pytest.mark.parametrize("target", ["v1", "v2", "attached"])

@@ -17,7 +17,6 @@ static const uint8_t SAMPLER_IMAGE[] = {
 
 struct ebpf_engine {
     struct ebpf_source base;
-    uint64_t period_ns;
     bool times_waits;
     struct ebpf_triggers triggers;
     int sweep_link_fd; // borrowed from `base.links`
@@ -25,7 +24,6 @@ struct ebpf_engine {
 
 static struct error *follow_scheduler(struct ebpf_engine *engine)
 {
-    engine->base.control->short_wait_ns = engine->period_ns;
     TRY(ebpf_source_hook(&engine->base, "on_switch"));
     TRY(ebpf_source_hook(&engine->base, "on_wakeup"));
     TRY(ebpf_source_hook(&engine->base, "sweep_waits"));
@@ -101,7 +99,6 @@ static struct error *init(struct ebpf_engine *engine, const struct capture_optio
     static const char *const cpu_programs[] = {"on_tick", NULL};
     static const char *const wall_programs[] = {"on_tick", "on_switch", "on_wakeup", "sweep_waits",
                                                 NULL};
-    engine->period_ns = sampling_period_ns(options->frequency_hz);
     engine->times_waits = options->wall;
     const struct ebpf_source_options source_options = {
         .ops = &OPS,
@@ -110,6 +107,7 @@ static struct error *init(struct ebpf_engine *engine, const struct capture_optio
         .target_kind = options->target.kind,
     };
     TRY(ebpf_source_init(&engine->base, &source_options));
+    engine->base.control->period_ns = sampling_period_ns(options->frequency_hz);
     TRY(ebpf_triggers_plan(&engine->triggers, options));
     engine->base.decoder = ebpf_decoder_create(engine->triggers.metrics.items);
     engine->base.source.user_only = engine->triggers.triggers.items[0].attr.exclude_kernel;

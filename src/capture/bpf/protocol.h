@@ -39,7 +39,7 @@ struct ebpf_control {
     uint32_t filter;        // enum ebpf_filter
     uint32_t pid_namespace; // the inode number of Sonde's
     uint64_t cgroup_node;   // the kernel's address of the target cgroup's folder
-    uint64_t short_wait_ns; // waits below this are thinned
+    uint64_t period_ns; // shorter waits, and events that come faster, are thinned
     uint32_t tracks_waits;
     uint32_t sweep; // enum ebpf_sweep
     uint64_t slots_per_cpu;
@@ -173,7 +173,13 @@ struct ebpf_sample {
     /* The kernel words follow, then the user words. */
 };
 
-/** An event's metric, by number, and the weight of its samples; 0 for the event's own period. */
+/** Weights in a cookie that stand for no number of nanoseconds. */
+enum {
+    EBPF_WEIGH_BY_PERIOD, // the kernel samples the event, and adjusts its period
+    EBPF_WEIGH_BY_COUNT,  // the program sees every occurrence
+};
+
+/** An event's metric, by number, and the weight of its samples. */
 static inline uint64_t ebpf_trigger_cookie(uint32_t metric, uint32_t weight)
 {
     return (uint64_t)weight << 32 | metric;

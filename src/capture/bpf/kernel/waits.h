@@ -12,7 +12,7 @@ VERIFIED_ALONE int report_wait(const struct ebpf_task *thread, uint64_t start_ns
     if (!thread || !start_ns || end_ns <= start_ns)
         return 0;
     uint64_t length_ns = end_ns - start_ns;
-    uint64_t threshold_ns = thread->is_long_wait ? 0 : control.short_wait_ns;
+    uint64_t threshold_ns = thread->is_long_wait ? 0 : control.period_ns;
     if (length_ns < threshold_ns && bpf_get_prandom_u32() * threshold_ns >> 32 >= length_ns)
         return 0;
     struct ebpf_sample sample = {
