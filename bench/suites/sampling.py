@@ -32,7 +32,9 @@ def run(bench: Bench) -> None:
     def lost_samples() -> float:
         on_every_core = f"{program} 30 15000 & " * len(os.sched_getaffinity(0)) + "wait"
         bench.run([*sonde, "-F", "10000", "--", "sh", "-c", on_every_core])
-        return json.loads(bench.run([bench.sonde, "info", "--json"], keep=True).stdout)["lost_samples"]
+        return json.loads(bench.run([bench.sonde, "info", "--json"], keep=True).stdout)[
+            "lost_samples"
+        ]
 
     (lost,) = bench.interleave(lost_samples)
     bench.figure("Lost samples at 10 kHz with every core busy", "", lost, at_most=0)

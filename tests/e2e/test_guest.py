@@ -88,7 +88,9 @@ def truth_of(results, name):
 def assert_shares(sonde, profile, truth):
     rows = sonde.rows(profile)
     samples = sum(rows[part]["total"] for part in truth)
-    count = samples * sonde.json("info", profile)["samples"] / sonde.json("report", profile)["total"]
+    count = (
+        samples * sonde.json("info", profile)["samples"] / sonde.json("report", profile)["total"]
+    )
     for part, seconds in truth.items():
         assert_share(rows[part]["total"] / samples, seconds / sum(truth.values()), count, part)
 

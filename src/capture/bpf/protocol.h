@@ -39,7 +39,7 @@ struct ebpf_control {
     uint32_t filter;        // enum ebpf_filter
     uint32_t pid_namespace; // the inode number of Sonde's
     uint64_t cgroup_node;   // the kernel's address of the target cgroup's folder
-    uint64_t period_ns; // shorter waits, and events that come faster, are thinned
+    uint64_t period_ns;     // shorter waits, and events that come faster, are thinned
     uint32_t tracks_waits;
     uint32_t sweep; // enum ebpf_sweep
     uint64_t slots_per_cpu;

@@ -33,7 +33,8 @@ static void add_clocks(struct ebpf_triggers *triggers, struct ebpf_trigger trigg
 static struct error *add_counter(struct ebpf_triggers *triggers, struct ebpf_trigger trigger,
                                  const char *name, uint32_t rate_hz)
 {
-    // The kernel would fit the period to all that runs on the CPU, and a quiet target would get few.
+    // The kernel would fit the period to all that runs on the CPU, and a quiet target would get
+    // few.
     bool is_counted = trigger.attr.type == PERF_TYPE_SOFTWARE;
     trigger.cookie = ebpf_trigger_cookie((uint32_t)triggers->metrics.count,
                                          is_counted ? EBPF_WEIGH_BY_COUNT : EBPF_WEIGH_BY_PERIOD);
