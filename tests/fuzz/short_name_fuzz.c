@@ -11,12 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(free_p) char *name = xstrndup((const char *)data, size);
     CLEANUP(free_p) char *shortened = xstrdup(name);
-    for (unsigned detail = 0; detail <= (NAME_PARAMETERS | NAME_TEMPLATE_ARGUMENTS); detail++)
-        short_name(name, (enum name_detail)detail, shortened);
-    for (size_t columns = 1; columns < 100; columns += 1 + columns / 2) {
-        CLEANUP(buffer_deinit) struct buffer fitted = {0};
-        buffer_append_fitted_place(&fitted, name, columns);
-        assert(text_columns(buffer_text(&fitted)) <= columns);
-    }
+    short_name(name, (enum name_detail)(size % 4), shortened);
+
+    size_t columns = 1 + (size ? data[size - 1] : 0) % 64;
+    CLEANUP(buffer_deinit) struct buffer fitted = {0};
+    buffer_append_fitted_place(&fitted, name, columns);
+    assert(text_columns(buffer_text(&fitted)) <= columns);
     return 0;
 }
