@@ -28,6 +28,7 @@ struct tree {
 struct cpu_account {
     const struct capture_target *target;
     bool can_use_proc;
+    pid_vec strangers; // for TARGET_COMMAND: Sonde's other children
     VEC(struct tree) trees; // for TARGET_PROCESSES
     bool open;
     struct cpu_time reading; // the latest
@@ -92,7 +93,7 @@ static struct cpu_time read_command(const struct cpu_account *account)
     getrusage(RUSAGE_CHILDREN, &usage);
     struct cpu_time sum = {timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime)};
     if (account->can_use_proc)
-        add_descendants(&sum, getpid(), &(pid_vec){0}, 0);
+        add_descendants(&sum, getpid(), &account->strangers, 0);
     return sum;
 }
 
@@ -201,6 +202,15 @@ static void plant_trees(struct cpu_account *account)
     }
 }
 
+static void list_other_children(pid_t command, pid_vec *others)
+{
+    CLEANUP(vec_deinit) pid_vec children = {0};
+    proc_list_children(getpid(), &children);
+    VEC_EACH (child, &children)
+        if (*child != command)
+            VEC_PUSH(others, *child);
+}
+
 struct cpu_account *cpu_account_create(const struct capture_target *target)
 {
     struct cpu_account *account = xcalloc(1, sizeof(*account));
@@ -208,6 +218,8 @@ struct cpu_account *cpu_account_create(const struct capture_target *target)
     account->can_use_proc = proc_is_ours();
     if (target->kind == TARGET_PROCESSES)
         plant_trees(account);
+    else if (target->kind == TARGET_COMMAND && account->can_use_proc)
+        list_other_children(target->pids[0], &account->strangers);
     return account;
 }
 
@@ -218,6 +230,7 @@ void cpu_account_destroy(struct cpu_account *account)
     VEC_EACH (tree, &account->trees)
         vec_deinit(&tree->strangers);
     vec_deinit(&account->trees);
+    vec_deinit(&account->strangers);
     free(account);
 }
 

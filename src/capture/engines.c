@@ -59,8 +59,11 @@ struct error *engine_add_sources(const struct engine *engine, const struct captu
     TRY(capture_add(capture, engine->create, options));
     if (engine->needs_sideband)
         TRY(capture_add(capture, perf_sideband_create, options));
-    if (options->wall && !engine->times_waits)
+    if (options->wall && !engine->times_waits) {
         TRY(capture_add(capture, wait_source_create, options));
+        const source_vec *sources = capture_sources(capture);
+        VEC_LAST(sources)->user_only = sources->items[0]->user_only && !options->event_count;
+    }
     if (engine->create != timer_engine_create)
         TRY(capture_add(capture,
                         engine->needs_sideband ? runtime_source_create

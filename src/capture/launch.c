@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "capture/environment.h"
+#include "capture/procfs.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -28,6 +29,7 @@ struct launch {
     int exit_fd;
     bool ended;
     bool has_survivors;
+    pid_vec strangers; // children that Sonde had before, such as a shell's process substitution
     int status;
     int signal;
 };
@@ -176,6 +178,9 @@ static struct error *fork_held(const struct launch_options *options,
     // With SIGCHLD ignored the kernel would discard the command's status.
     bool ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    CLEANUP(vec_deinit) pid_vec strangers = {0};
+    if (proc_is_ours())
+        proc_list_children(getpid(), &strangers);
     pid_t pid = fork();
     if (pid < 0)
         return error_errno(errno, "cannot start %s", options->argv[0]);
@@ -190,6 +195,8 @@ static struct error *fork_held(const struct launch_options *options,
                             .name = xstrdup(options->argv[0]),
                             .gate_fd = take_fd(&our_end),
                             .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0)};
+    (*out)->strangers = strangers;
+    strangers = (pid_vec){0};
     return NULL;
 }
 
@@ -213,6 +220,7 @@ void launch_destroy(struct launch *launch)
     }
     close_p(&launch->gate_fd);
     close_p(&launch->exit_fd);
+    vec_deinit(&launch->strangers);
     free(launch->name);
     free(launch);
 }
@@ -253,13 +261,27 @@ static void note_end(struct launch *launch, int wait_status)
                                               : WEXITSTATUS(wait_status);
 }
 
+static bool has_only_strangers(const struct launch *launch)
+{
+    if (!launch->strangers.count)
+        return false;
+    CLEANUP(vec_deinit) pid_vec children = {0};
+    proc_list_children(getpid(), &children);
+    struct proc_stat stat;
+    VEC_EACH (child, &children)
+        if (!pid_vec_has(&launch->strangers, *child) && proc_process_stat(*child, &stat) &&
+            stat.exit_signal != 0)
+            return false;
+    return true;
+}
+
 bool launch_poll(struct launch *launch)
 {
     for (;;) {
         // Only peek: a ptrace stop shows up here too, and belongs to the thread that asked for it.
         siginfo_t child = {0};
         int failed = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD);
-        launch->has_survivors = launch->ended && !failed;
+        launch->has_survivors = launch->ended && !failed && !has_only_strangers(launch);
         if (failed || !child.si_pid || child.si_code == CLD_TRAPPED)
             return launch->ended;
         int wait_status;

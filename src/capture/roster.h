@@ -66,6 +66,9 @@ bool roster_look(struct roster *roster, struct roster_thread *thread);
 /** The text of one of the thread's files, or NULL with errno set. Borrowed until the next call. */
 char *roster_read(struct roster *roster, struct roster_thread *thread, enum thread_file file);
 
+/** `born_ns`, put right by the start time in `stat`, which is coarse but never late. */
+uint64_t roster_birth_ns(const struct roster_thread *thread);
+
 /** Emits the name that the thread had at the last look, unless that has been done. */
 void roster_tell_name(struct roster_thread *thread, uint64_t time_ns,
                       const struct event_sink *sink);

@@ -10,11 +10,13 @@
 
 #define SHORTEST_PERIOD_NS (500 * NS_PER_US)
 #define LONGEST_PERIOD_NS (10 * NS_PER_MS)
+#define RUN_PIECE_NS (20 * NS_PER_MS)
 #define LONGEST_PIECE_NS NS_PER_SECOND // a longer wait is given in pieces, as it goes on
 
 enum {
     MOST_GAPS_FOR_A_NEW_WAIT = 2,
     MOST_PERIODS_CARRIED = 20,
+    PERIODS_OF_CHANCE = 2,
     SYSCALL_FIELDS = 9, // its number, six arguments, the stack pointer and the program counter
 };
 
@@ -34,6 +36,7 @@ struct watched_thread {
     /** Time neither run nor queued, and not yet given to a wait. Negative if too much was. */
     int64_t blocked_ns;
     uint64_t queued_ns; // not yet emitted
+    uint64_t run_ns; // likewise
     bool has_stack;     // an earlier wait has given the recorder one
     struct wait wait;
 };
@@ -42,12 +45,14 @@ struct wait_source {
     struct source source;
     struct roster roster;
     uint64_t period_ns;
+    uint64_t engine_period_ns;
     uint64_t tick_ns;
     uint64_t enabled_ns;
     bool enabled;
     bool has_open_waits;
     bool told_of_refusal;
     struct buffer stack;
+    struct map unsampled; // for `review`: by thread, the time run less the time sampled
     const struct event_sink *sink; // during a drain
 };
 
@@ -93,6 +98,17 @@ static void emit_queued(struct wait_source *source, struct watched_thread *threa
         wait_event(thread, RAW_WAIT_CPU, thread->queued_ns, thread->queued_ns / source->period_ns);
     event_emit(source->sink, &event);
     thread->queued_ns = 0;
+}
+
+/** Beside an engine that misses system time. `review` takes off what the engine did sample. */
+static void emit_run(struct wait_source *source, struct watched_thread *thread)
+{
+    struct raw_event event = wait_event(thread, RAW_WAIT_NONE, thread->run_ns, 1);
+    event.sample.values[0].metric = &raw_metric_cpu;
+    event.sample.stack_kind = RAW_STACK_NONE;
+    if (source->source.user_only && thread->run_ns)
+        event_emit(source->sink, &event);
+    thread->run_ns = 0;
 }
 
 /** Moves up to `most_ns` of the blocked time to the wait, or takes back what it got too much. */
@@ -192,13 +208,14 @@ static uint64_t update_ledger(struct wait_source *source, struct watched_thread 
     const struct proc_schedstat *sched = &thread->base.sched;
     if (!thread->looked_ns) {
         bool is_new = thread->base.born_ns > source->enabled_ns;
-        thread->looked_ns = is_new ? thread->base.born_ns : now_ns;
+        thread->looked_ns = is_new ? MIN(roster_birth_ns(&thread->base), now_ns) : now_ns;
         thread->counted = is_new ? (struct proc_schedstat){0} : *sched;
     }
     uint64_t gap_ns = now_ns - thread->looked_ns;
     uint64_t queued_ns = sched->queued_ns - thread->counted.queued_ns;
     thread->blocked_ns += (int64_t)(gap_ns - (sched->run_ns - thread->counted.run_ns) - queued_ns);
     thread->queued_ns += queued_ns;
+    thread->run_ns += sched->run_ns - thread->counted.run_ns;
     thread->counted = *sched;
     return gap_ns;
 }
@@ -210,6 +227,7 @@ static void close_ledger(struct wait_source *source, struct watched_thread *thre
     close_wait(source, thread, 0);
     count_as_queued(thread, doubtful_ns);
     emit_queued(source, thread);
+    emit_run(source, thread);
     thread->looked_ns = 0;
     thread->blocked_ns = 0;
     thread->base.at_rest = false;
@@ -224,6 +242,8 @@ static void follow_change(struct wait_source *source, struct watched_thread *thr
     bool was_sampled = thread->has_stack || thread->counted.run_ns > 2 * source->tick_ns;
     if (thread->queued_ns >= source->period_ns && was_sampled)
         emit_queued(source, thread);
+    if (thread->run_ns >= RUN_PIECE_NS)
+        emit_run(source, thread);
     if (!thread->base.at_rest || !open_wait(source, thread)) {
         thread->base.at_rest = false;
         return;
@@ -286,6 +306,29 @@ static void drain(struct source *base, const struct event_sink *sink)
     }
 }
 
+static bool review(struct source *base, struct raw_event *event, const struct code_finder *code)
+{
+    (void)code;
+    struct wait_source *source = (struct wait_source *)base;
+    struct raw_value *value = &event->sample.values[0];
+    if (event->kind == RAW_FORK)
+        map_remove(&source->unsampled, (uint64_t)event->tid);
+    if (!base->user_only || event->kind != RAW_SAMPLE || !event->sample.value_count ||
+        !raw_metric_is_cpu(value->metric))
+        return true;
+    uint64_t *unsampled_ns = map_slot(&source->unsampled, (uint64_t)event->tid);
+    *unsampled_ns += event->source == base ? value->weight : -value->weight;
+    if (event->source != base)
+        return true;
+    int64_t told_ns = (int64_t)(*unsampled_ns - PERIODS_OF_CHANCE * source->engine_period_ns);
+    if (told_ns < (int64_t)source->engine_period_ns)
+        return false;
+    *value = (struct raw_value){&raw_metric_cpu, (uint64_t)told_ns / source->engine_period_ns,
+                                (uint64_t)told_ns};
+    *unsampled_ns -= value->weight;
+    return true;
+}
+
 static void set_enabled(struct source *base, bool enabled)
 {
     struct wait_source *source = (struct wait_source *)base;
@@ -309,6 +352,7 @@ static void destroy(struct source *base)
         free(((struct watched_thread *)*thread)->wait.stack);
     roster_deinit(&source->roster);
     buffer_deinit(&source->stack);
+    map_deinit(&source->unsampled);
     free(source);
 }
 
@@ -318,6 +362,7 @@ struct error *wait_source_create(const struct capture_options *options, struct s
                                           .attach = attach,
                                           .set_enabled = set_enabled,
                                           .drain = drain,
+.review = review,
                                           .destroy = destroy};
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
@@ -326,6 +371,7 @@ struct error *wait_source_create(const struct capture_options *options, struct s
     *source = (struct wait_source){
         .source = {.ops = &ops, .poll_fd = -1},
         .period_ns = MIN(MAX(period_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS),
+        .engine_period_ns = period_ns,
         .tick_ns = (uint64_t)tick.tv_nsec,
     };
     *out = &source->source;

@@ -94,6 +94,7 @@ static struct error *record_until_done(struct recording *recording)
     uint64_t end_ns = plan->duration_ns ? later_by(begin_ns, plan->duration_ns) : UINT64_MAX;
     uint64_t enable_ns = plan->delay_ns ? begin_ns : UINT64_MAX;
     uint64_t append_ns = start_ns;
+    session_set_deadline(recording->session, end_ns);
     recording->sampling = !plan->delay_ns && !plan->session.capture.start_paused;
     while (!recording->interrupted && !session_target_ended(recording->session)) {
         uint64_t now_ns = monotonic_ns();
@@ -197,10 +198,10 @@ static void wait_for_command(struct recording *recording)
 static struct error *prepare(struct recording *recording, int *shell_status)
 {
     struct record_plan *plan = &recording->plan;
-    TRY(signal_relay_open(&recording->signals));
     if (plan->serve)
         TRY(http_listener_open(plan->serve, &recording->listener));
     TRY(record_output_open(plan->output, plan->serve, &recording->output));
+    TRY(signal_relay_open(&recording->signals));
     plan->session.command_mask = &recording->signals.original_mask;
     plan->session.notice = plan->quiet ? NULL : print_notice;
     TRY(session_create(&plan->session, &recording->session, shell_status));

@@ -48,10 +48,11 @@ static void set_region(struct event_filter *filter, const struct raw_event *even
         map_remove(&filter->open_regions, (uint64_t)event->pid);
 }
 
-static uint64_t cpu_weight(const struct raw_sample *sample)
+static uint64_t cpu_weight(const struct event_filter *filter, const struct raw_event *event)
 {
+    const struct raw_sample *sample = &event->sample;
     bool is_cpu = sample->value_count && raw_metric_is_cpu(sample->values[0].metric);
-    return is_cpu ? sample->values[0].weight : 0;
+    return is_cpu && event->source == filter->engine ? sample->values[0].weight : 0;
 }
 
 /** States, such as the memory that is held, are true whenever they are taken. */
@@ -64,6 +65,22 @@ static void keep_snapshots_only(struct raw_sample *sample)
     sample->value_count = kept;
 }
 
+/** False if nothing is left. What the program counts itself may be told late, and is kept. */
+static bool cut_at_end(const struct event_filter *filter, struct raw_event *event)
+{
+    struct raw_value *value = &event->sample.values[0];
+    if (!event->sample.value_count || value->metric->unit != RAW_UNIT_NANOSECONDS)
+        return true;
+    uint64_t excess_ns = event->time_ns - filter->end_ns;
+    if (event->sample.wait == RAW_WAIT_NONE || value->weight <= excess_ns) {
+        event->sample.value_count = 0;
+        return event->sample.stack_key;
+    }
+    value->weight -= excess_ns;
+    event->time_ns = filter->end_ns;
+    return true;
+}
+
 static bool admit_sample(struct event_filter *filter, struct raw_event *event)
 {
     struct raw_sample *sample = &event->sample;
@@ -71,7 +88,9 @@ static bool admit_sample(struct event_filter *filter, struct raw_event *event)
         return false;
     if (filter->cgroup && !is_member(filter, event->pid, event->time_ns))
         return false;
-    filter->seen_ns += cpu_weight(sample);
+    filter->seen_ns += cpu_weight(filter, event);
+    if (filter->end_ns && event->time_ns > filter->end_ns && !cut_at_end(filter, event))
+        return false;
     if (filter->by_regions && !filter->open_regions.entries.count) {
         keep_snapshots_only(sample);
         return sample->value_count || sample->stack_key || sample->wait != RAW_WAIT_NONE;
@@ -79,7 +98,7 @@ static bool admit_sample(struct event_filter *filter, struct raw_event *event)
     if (filter->by_regions && sample->wait != RAW_WAIT_NONE)
         sample->values[0].weight =
             MIN(sample->values[0].weight, event->time_ns - filter->opened_ns);
-    filter->passed_ns += cpu_weight(sample);
+    filter->passed_ns += cpu_weight(filter, event);
     return true;
 }
 

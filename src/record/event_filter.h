@@ -9,12 +9,14 @@
 #include "capture/event.h"
 
 struct event_filter {
+    const struct source *engine;
+    uint64_t end_ns; // no time after this passes, unless it is 0
     pid_t held_pid;       // a command that still runs Sonde's own code,
     uint64_t released_ns; // at the latest until then
     const char *cgroup;   // the folder of the cgroup whose members alone pass, or NULL
     bool by_regions;      // only what falls in a region passes; pid 0 opens one for the user
 
-    // CPU time that was sampled in the target, and the part of it that passed.
+    // CPU time that the engine sampled in the target, and the part of it that passed.
     uint64_t seen_ns, passed_ns;
 
     struct map members;

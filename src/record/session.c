@@ -103,6 +103,7 @@ static void prepare_recording(struct session *session)
     session->filter.by_regions = options->capture.start_paused && target->kind == TARGET_COMMAND;
     if (target->kind == TARGET_CGROUP && !engine_source(session)->filters_cgroup)
         session->filter.cgroup = target->cgroup_path;
+    session->filter.engine = engine_source(session);
     list_metrics(session);
     begin_profile(session);
 }
@@ -159,6 +160,11 @@ void session_set_enabled(struct session *session, bool enabled)
                                                                       .region_opens = enabled});
     else if (enabled != session->sampling)
         set_sampling(session, enabled);
+}
+
+void session_set_deadline(struct session *session, uint64_t end_ns)
+{
+    session->filter.end_ns = end_ns;
 }
 
 struct error *session_start(struct session *session)
@@ -277,7 +283,7 @@ static struct coverage measure_coverage(struct session *session)
     charged.system_ns -= session->charged_before.system_ns;
     const struct event_filter *filter = &session->filter;
     // The kernel knows nothing of regions. They take the share that they have of the samples.
-    if (filter->by_regions) {
+    if (filter->by_regions || filter->passed_ns < filter->seen_ns) {
         double share = filter->seen_ns ? (double)filter->passed_ns / (double)filter->seen_ns : 0;
         charged.user_ns = (uint64_t)((double)charged.user_ns * share);
         charged.system_ns = (uint64_t)((double)charged.system_ns * share);
@@ -299,6 +305,7 @@ static void state_facts(const struct session *session, struct profile *profile)
 {
     profile->start_ns = session->began_real_ns;
     uint64_t end_ns = session->stopped_ns ?: monotonic_ns();
+    end_ns = MIN(end_ns, session->filter.end_ns ?: end_ns);
     profile->duration_ns = MAX(profile->duration_ns, end_ns - MIN(end_ns, session->began_ns));
     profile_set_fact(profile, FACT_COMMAND, session->description);
     profile_set_fact(profile, FACT_ENGINE, session_engine(session));

@@ -55,6 +55,12 @@ void session_step(struct session *session, int timeout_ms, int wake_fd);
 /** With `capture.start_paused` a command's own regions are recorded too, whatever this says. */
 void session_set_enabled(struct session *session, bool enabled);
 
+/**
+ * Leaves out the time after `end_ns`, on CLOCK_MONOTONIC, though session_stop() come late because
+ * naming a large binary has held this thread up.
+ */
+void session_set_deadline(struct session *session, uint64_t end_ns);
+
 /** True once the command, or every process given, has ended. */
 bool session_target_ended(const struct session *session);
 

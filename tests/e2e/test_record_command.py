@@ -204,7 +204,7 @@ def test_an_interrupted_run_is_complete_up_to_then_and_says_so(sonde, program, n
     service.process.wait(240)
     assert service.process.returncode == 128 + number
     assert "old_thread_work" in sonde.rows("profile.sonde")
-    assert warnings(sonde, "profile.sonde").startswith(f"The command was ended by {number.name}")
+    assert f"The command was ended by {number.name}" in warnings(sonde, "profile.sonde")
 
 
 @with_engines("bpf", "perf", "ptrace")
@@ -239,6 +239,12 @@ def test_idle_survivors_are_left_out_with_a_warning(sonde):
     profile, result = recorded(sonde, None, ["sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!"])
     os.kill(int(result.stdout), signal.SIGKILL)
     assert "--follow" in warnings(sonde, profile)
+
+
+def test_a_child_that_sonde_had_before_is_no_survivor(sonde):
+    script = f"{sonde.path} record --follow -- echo through > >(cat)"
+    assert sonde.execute("bash", "-c", script).stdout == "through\n"
+    assert "left" not in warnings(sonde, "profile.sonde")
 
 
 def test_after_the_duration_the_command_runs_on(sonde, program):

@@ -8,7 +8,7 @@ import pytest
 
 from support.engines import perf_paranoia, unprivileged_user
 from support.needs import need, need_root
-from support.recording import Service, finish, recorded, stacks_through, start_recording
+from support.recording import Service, finish, recorded, start_recording, whole_stacks_through
 
 NO_PERF = ("bpf", "perf_event_open")
 
@@ -55,7 +55,7 @@ def test_auto_falls_back_and_says_so_in_one_line(sonde, program, denying, denied
     assert f"using the {engine} engine" in notice
     assert "seccomp" in notice
     assert sonde.json("info", profile)["engine"] == engine
-    assert {stack[0] for stack in stacks_through(sonde.stacks(profile), "large_part")} == {"_start"}
+    assert whole_stacks_through(sonde.stacks(profile), "large_part")
 
 
 def test_attaching_falls_back_to_ptrace(sonde, program, denying):

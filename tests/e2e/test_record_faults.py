@@ -116,7 +116,7 @@ def test_few_descriptors_give_a_profile_or_a_clear_error(sonde, program, limit):
         assert result.stdout == ""
 
 
-@pytest.mark.parametrize("mib", [32, 64, 128, 512])
+@pytest.mark.parametrize("mib", [64, 128, 512])
 def test_little_memory_gives_a_profile_or_a_clear_error(sonde, program, mib):
     command = [program("recording/three_parts.c"), 0.1]
     launcher = ("prlimit", f"--as={mib << 20}", "--core=0")

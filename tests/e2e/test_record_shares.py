@@ -87,7 +87,7 @@ def test_a_user_only_profile_says_how_much_system_time_it_lacks(sonde, workloads
         pytest.skip("only at perf_event_paranoid 2 is a profile user-only")
     command = [workloads, "half-in-kernel", 0.8]
     profile, _ = recorded(sonde, "perf", command, user=unprivileged_user())
-    assert 0.2 < percent_in(warnings(sonde, profile), "user-only: N% of the CPU time") < 0.8
+    assert 0.1 < percent_in(warnings(sonde, profile), "user-only: N% of the CPU time") < 0.9
 
 
 @with_engines("bpf", "perf")

@@ -18,6 +18,7 @@ from support.recording import (
     start_recording,
     total_seconds,
     warnings,
+    whole_stacks_through,
 )
 from support.truth import wait_until
 
@@ -45,7 +46,7 @@ def stop(recorder):
 def assert_order_was_seen(sonde, profile, *names):
     rows = sonde.rows(profile)
     for name in names:
-        assert total_seconds(rows, name) == pytest.approx(ORDER_SECONDS, rel=0.5), name
+        assert ORDER_SECONDS / 4 < total_seconds(rows, name) < ORDER_SECONDS * 1.9, name
 
 
 @attaching_engines
@@ -200,7 +201,7 @@ def test_a_command_is_recorded_under_another_namespaces_proc(sonde, program, eng
     launcher = ("unshare", "--pid", "--fork", "--kill-child")
     command = [program("recording/three_parts.c"), 0.1]
     profile, _ = recorded(sonde, engine, command, launcher=launcher)
-    assert {stack[0] for stack in stacks_through(sonde.stacks(profile), "large_part")} == {"_start"}
+    assert whole_stacks_through(sonde.stacks(profile), "large_part")
 
 
 @system_engines

@@ -103,6 +103,13 @@ def test_blocked_stacks_are_whole_though_the_frame_pointer_cannot_be_read(waits,
             assert stack[stack.index(function) - 1] == caller
 
 
+def test_system_time_counts_though_perf_may_not_sample_it(sonde, program):
+    command = [program("recording/workloads.c"), "half-in-kernel", 0.6]
+    profile, result = recorded(sonde, "perf", command, "--wall", user=unprivileged_user())
+    on_cpu = sonde.json("report", profile, "--metric", "cpu")["total"] / 1e9
+    assert on_cpu == pytest.approx(sum(printed_truth(result).values()), rel=0.25)
+
+
 def test_an_attached_process_shows_its_waits_and_its_stops(sonde, program):
     need_root("reading a process that is no child")
     service = Service.start(sonde, program("recording/service.c"))

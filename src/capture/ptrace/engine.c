@@ -153,10 +153,8 @@ static void visit(struct ptrace_engine *engine, struct traced_thread *thread)
         base->ended = false;
         return;
     }
-    if (thread->process) {
-        struct raw_event event = event_of(thread, RAW_EXIT, monotonic_ns());
-        event_emit(engine->sink, &event);
-    }
+    struct raw_event event = event_of(thread, RAW_EXIT, monotonic_ns());
+    event_emit(engine->sink, &event);
     leave_process(engine, thread);
 }
 

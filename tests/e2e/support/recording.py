@@ -57,6 +57,16 @@ def stacks_through(stacks, name):
     return found
 
 
+def whole_stacks_through(stacks, name, least_share=0.95):
+    """The stacks with a function that reach the root, which nearly all must."""
+    found = stacks_through(stacks, name)
+    whole = {stack: count for stack, count in found.items() if stack[0] == "_start"}
+    assert whole, list(found)[:5]
+    assert sum(whole.values()) + 2 >= least_share * sum(found.values()), list(found)[:5]
+    assert all(stack[0] == "[truncated]" for stack in found.keys() - whole.keys())
+    return whole
+
+
 def has_samples_in(sonde, profile, name):
     """Whether a profile, which may still be growing, shows a function."""
     return name in sonde.run("export", profile, "-f", "folded", status=None).stdout
