@@ -28,7 +28,7 @@ struct tree {
 struct cpu_account {
     const struct capture_target *target;
     bool can_use_proc;
-    pid_vec strangers; // for TARGET_COMMAND: Sonde's other children
+    pid_vec strangers;      // for TARGET_COMMAND: Sonde's other children
     VEC(struct tree) trees; // for TARGET_PROCESSES
     bool open;
     struct cpu_time reading; // the latest

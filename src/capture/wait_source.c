@@ -36,7 +36,7 @@ struct watched_thread {
     /** Time neither run nor queued, and not yet given to a wait. Negative if too much was. */
     int64_t blocked_ns;
     uint64_t queued_ns; // not yet emitted
-    uint64_t run_ns; // likewise
+    uint64_t run_ns;    // likewise
     bool has_stack;     // an earlier wait has given the recorder one
     struct wait wait;
 };
@@ -52,7 +52,7 @@ struct wait_source {
     bool has_open_waits;
     bool told_of_refusal;
     struct buffer stack;
-    struct map unsampled; // for `review`: by thread, the time run less the time sampled
+    struct map unsampled;          // for `review`: by thread, the time run less the time sampled
     const struct event_sink *sink; // during a drain
 };
 
@@ -362,7 +362,7 @@ struct error *wait_source_create(const struct capture_options *options, struct s
                                           .attach = attach,
                                           .set_enabled = set_enabled,
                                           .drain = drain,
-.review = review,
+                                          .review = review,
                                           .destroy = destroy};
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);

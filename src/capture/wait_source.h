@@ -5,8 +5,8 @@
  * the scheduler's own accounts, so totals do not depend on luck. Where it waited comes from the
  * stacks of the threads that are found blocked, which hold still and can simply be read.
  *
- * With `user_only` set, it also gives the CPU time that such an engine leaves out, with no stack, so
- * that each thread's times still add up to its life.
+ * With `user_only` set, it also gives the CPU time that such an engine leaves out, with no stack,
+ * so that each thread's times still add up to its life.
  */
 #pragma once
 

@@ -16,7 +16,8 @@ static const char *remedy(const struct profile *profile, const struct coverage *
     if (profile_counter(profile, COUNTER_LOST) || profile_counter(profile, COUNTER_THROTTLED))
         return "Samples were lost or throttled: lower the rate with -F.";
     if (text_equal(coverage->engine, "perf"))
-        return "The perf engine misses set-user-ID programs, and threads that end within a period: raise the "
+        return "The perf engine misses set-user-ID programs, and threads that end within a period: "
+               "raise the "
                "rate with -F, or use the bpf engine (with sudo) or --engine timer.";
     if (text_equal(coverage->engine, "ptrace"))
         return "The ptrace engine misses short threads and processes: use the bpf engine (with "

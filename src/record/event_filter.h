@@ -10,7 +10,7 @@
 
 struct event_filter {
     const struct source *engine;
-    uint64_t end_ns; // no time after this passes, unless it is 0
+    uint64_t end_ns;      // no time after this passes, unless it is 0
     pid_t held_pid;       // a command that still runs Sonde's own code,
     uint64_t released_ns; // at the latest until then
     const char *cgroup;   // the folder of the cgroup whose members alone pass, or NULL

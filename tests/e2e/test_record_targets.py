@@ -219,6 +219,11 @@ def test_a_cgroup_is_recorded_without_its_neighbours(sonde, program, engine, mou
         sh -c 'echo 0 >{group}/below/cgroup.procs && exec {program("recording/three_parts.c")} 0.6'
         kill -INT $recorder; wait $recorder; status=$?
         until rmdir {group}/below {group} || [ ! -e {group} ]; do sleep 0.02; done
+        # A v1 hierarchy goes when it is unmounted after its last group has been freed.
+        for _ in $(seq 100); do
+            umount groups; grep -q name=sonde-test /proc/self/cgroup || break
+            sleep 0.05; mount {mount} none groups
+        done
         exit $status"""
     # The v2 hierarchy is the machine's, so it is entered at this process's own place in it.
     own_root = ("--cgroup",) if "cgroup2" in mount else ()

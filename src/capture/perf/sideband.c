@@ -53,7 +53,11 @@ static struct error *attach(struct source *source, const struct capture_target *
         .ring_size = geteuid() == 0 ? RING_SIZE : SMALL_RING_SIZE,
         .min_ring_size = MIN_RING_SIZE,
     };
-    TRY(perf_stream_open(&sideband->stream, &options, target));
+    // A process may join a cgroup with its code mapped already. Also, beside none but a cgroup's
+    // events, some kernels never start a clock that is for the whole CPU.
+    const struct capture_target system = {TARGET_SYSTEM};
+    TRY(perf_stream_open(&sideband->stream, &options,
+                         target->kind == TARGET_CGROUP ? &system : target));
     source->poll_fd = sideband->stream.poll_fd;
     return NULL;
 }
