@@ -62,7 +62,7 @@ enum channel_read channel_read(struct channel_reader *reader, struct channel_rec
 
         bool has_content = kind != CHANNEL_PENDING && kind != CHANNEL_PADDING;
         if (words < (has_content ? HEADER_WORDS : 1) || words > CHANNEL_MAX_RECORD_WORDS ||
-            words > words_before_wrap(reader->position))
+            words > words_before_wrap(reader->position) || words > reader->limit - reader->position)
             return CHANNEL_READ_CORRUPT;
 
         if (has_content)

@@ -73,11 +73,22 @@ TEST(an_unfinished_record_is_waited_for_until_its_writer_is_gone)
     channel_read_release(&reader);
 }
 
+TEST(a_record_that_reaches_past_the_head_is_corrupt)
+{
+    struct channel_reader reader = new_reader();
+    struct channel_record *record = channel_reserve(&channel, size_of(0));
+    record->words++;
+    channel_commit(record, CHANNEL_FREE);
+    channel_read_begin(&reader, false);
+    assert_int_equal(channel_read(&reader, record_copy), CHANNEL_READ_CORRUPT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_writers_records_arrive_once_and_in_order),
         cmocka_unit_test(an_unfinished_record_is_waited_for_until_its_writer_is_gone),
+        cmocka_unit_test(a_record_that_reaches_past_the_head_is_corrupt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
