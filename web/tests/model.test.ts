@@ -53,6 +53,7 @@ test("figures read well at every scale", () => {
   assert.equal(formatValue(1_250_000_000, "nanoseconds"), "1.25 s");
   assert.equal(formatValue(3.5 * 2 ** 20, "bytes"), "3.50 MiB");
   assert.equal(formatValue(1_234_567, "count"), "1,234,567");
+  assert.equal(formatValue(123_456_789, "count"), "123 M");
   assert.equal(formatShare(0.0001), "<0.1%");
   assert.equal(formatSpeedup(0.75), "4.00×");
   assert.deepEqual(

@@ -19,6 +19,14 @@ const BYTES: Scale = [
   [1, "B"],
 ];
 
+const LARGE_COUNTS: Scale = [
+  [1e12, "T"],
+  [1e9, "G"],
+  [1e6, "M"],
+];
+/** From here on, all the digits of a count would not fit in a column. */
+const LARGE_COUNT = 1e7;
+
 function scaled(value: number, scale: Scale): string {
   const [size, suffix] = scale.find(([size]) => value >= size) ?? scale[scale.length - 1];
   const figure = value / size;
@@ -42,7 +50,8 @@ export function formatDuration(nanoseconds: number): string {
 
 export function formatValue(value: number, unit: string): string {
   if (unit === "nanoseconds") return formatDuration(value);
-  return unit === "bytes" ? scaled(value, BYTES) : formatCount(value);
+  if (unit === "bytes") return scaled(value, BYTES);
+  return value < LARGE_COUNT ? formatCount(value) : scaled(value, LARGE_COUNTS);
 }
 
 export function formatChange(change: number, unit: string): string {

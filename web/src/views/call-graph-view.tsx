@@ -19,7 +19,7 @@ import { SourcePeek } from "./listing.tsx";
 
 const MIN_SIZE = 4;
 const MAX_SIZE = 100;
-const NODE = { height: 44, minWidth: 160, maxWidth: 250, perCharacter: 7.5, padding: 24 };
+const NODE = { height: 44, minWidth: 160, maxWidth: 270, perCharacter: 8.4, padding: 24 };
 const NAME_LENGTH = 28;
 const MAX_STROKE = 7;
 

@@ -68,7 +68,7 @@ function MetricSwitcher(): VNode {
   const { metric, total, samples } = analysis;
   return (
     <div class="metric">
-      <span class="total" hidden={total === 0}>
+      <span class="total clip" hidden={total === 0}>
         <b>{formatValue(total, metric.unit)}</b>
         {metric.name === "samples" && (total === 1 ? " sample" : " samples")}
         {!metric.exact && metric.name !== "samples" && ` in ${plural(samples, "sample")}`}
