@@ -11,10 +11,7 @@ import { ZoomableFlame } from "./zoomable-flame.tsx";
 
 const FEW_SAMPLES = 100;
 
-function caveat({ profile, analysis }: Shared, callersKnown: boolean): string | undefined {
-  if (profile.stacksEstimated) {
-    return "This profile holds a call graph, not stacks. Self costs and call counts are its own; the stacks, and so these widths, are estimates.";
-  }
+function caveat({ analysis }: Shared, callersKnown: boolean): string | undefined {
   if (!callersKnown) return "This profile holds no callers, so the graph has a single row.";
   if (analysis.metric.exact || analysis.samples >= FEW_SAMPLES) return undefined;
   const more = isOfHeap(analysis.metric) ? "with --heap=all" : "with a higher -F";

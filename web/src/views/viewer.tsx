@@ -111,6 +111,12 @@ function CurrentView(): VNode {
   return (
     <>
       {timed && needsSamples && <Overview />}
+      {profile.stacksEstimated && (
+        <p class="caveat">
+          This profile holds a call graph, not stacks. Self costs and call counts are its own; paths
+          and totals are estimates.
+        </p>
+      )}
       <Filters />
       <main class="view">
         <Component />
