@@ -42,6 +42,7 @@ enum {
     CHANNEL_MAX_BUILD_ID = 20,
     CHANNEL_MAX_LABEL = 255, // bytes in a key, and in a value
     CHANNEL_NAME_SIZE = 16,
+    CHANNEL_REGISTER_COUNT = 17,
     CHANNEL_CACHE_LINE = 64,
 };
 
@@ -134,11 +135,23 @@ struct channel_startup {
     uint64_t period_ns;
 };
 
+/** Takes the place of a record's frames when the library could not finish the walk itself. */
+struct channel_stack_copy {
+    uint64_t known_registers;                   // a bit for each
+    uint64_t registers[CHANNEL_REGISTER_COUNT]; // in DWARF's order
+    uint64_t stack[];                           // from the stack pointer up
+};
+
+enum {
+    CHANNEL_STOP_COPIED = 15,
+    CHANNEL_STOP_MASK = 15,
+};
+
 /** Frames are lookup addresses, leaf first, and fill the rest of their record. */
 struct channel_sample {
     struct channel_record record;
     uint64_t weight_ns;
-    uint64_t stop; // enum unwind_stop
+    uint64_t stop; // an enum unwind_stop, or CHANNEL_STOP_COPIED
     uint64_t frames[];
 };
 
@@ -146,12 +159,8 @@ struct channel_allocation {
     struct channel_record record;
     uint64_t address;
     uint64_t size;
-    uint64_t stack_key; // a hash, with CHANNEL_STACK_WHOLE as its lowest bit
-    uint64_t frames[];  // left out if an earlier record had this key
-};
-
-enum {
-    CHANNEL_STACK_WHOLE = 1
+    uint64_t stack_key; // a hash, with a sample's `stop` under CHANNEL_STOP_MASK
+    uint64_t frames[];  // left out if an earlier record had this key, unless they are a copy
 };
 
 /** Reserved before the allocator gets the block back, so it precedes the address's next use. */

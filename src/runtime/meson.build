@@ -14,6 +14,7 @@ runtime_sources = files(
   'heap/malloc_hooks.c',
   'heap/sampled_set.c',
   'heap/sampler.c',
+  'stack/copy.c',
   'stack/loader.c',
   'stack/memo.c',
   'stack/modules.c',

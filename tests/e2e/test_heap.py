@@ -23,6 +23,8 @@ LEAKS = {
     "leak_posix_memalign": 1008,
     "fail_to_grow": 1009,
 }
+ALIKE = {"left_twin": 20_000, "right_twin": 40_000, "deeper": 2_000_000}
+SHAPE_FLAGS = ("-fno-builtin", "-fno-optimize-sibling-calls")
 SQL = """create table t(a, b);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 20000)
 insert into t select i, printf('%d-%d', i, i * i) from n;
@@ -31,7 +33,7 @@ create index by_b on t(b); select count(*) from t where b like '%7%';"""
 
 @pytest.fixture
 def shapes(program):
-    return program("runtime/heap_shapes.c", "-fno-builtin", "-fno-optimize-sibling-calls")
+    return program("runtime/heap_shapes.c", *SHAPE_FLAGS)
 
 
 @pytest.fixture
@@ -90,8 +92,7 @@ def test_blocks_freed_by_other_threads_are_followed(sonde, shapes):
 
 def test_stacks_that_look_alike_are_told_apart(sonde, shapes):
     allocated = totals(sonde, sonde.record([shapes, "alike"], "--heap=all"), "allocated")
-    expected = {"left_twin": 20_000, "right_twin": 40_000, "deeper": 2_000_000}
-    assert only(expected, allocated) == expected
+    assert only(ALIKE, allocated) == ALIKE
     assert allocated["pad_stack"] == 2_002_000
 
 
@@ -167,10 +168,16 @@ def test_rusts_default_allocator_is_seen(sonde, stage):
     assert totals(sonde, profile, "leaked")["leak_each_form"] == 5000 + 3000 + 256
 
 
-def test_musl_programs_are_hooked(sonde, program):
-    built = program("runtime/heap_shapes.c", "-fno-builtin", compiler="musl-gcc")
-    profile = sonde.record([built, "peak"], "--heap=all")
-    assert totals(sonde, profile, "peak")["at_peak"] == 1_000_000
+@pytest.mark.parametrize(
+    ("compiler", "flag"), [("musl-gcc", "-g0"), ("gcc", "-fno-asynchronous-unwind-tables")]
+)
+def test_code_without_unwind_tables_has_whole_stacks(sonde, program, compiler, flag):
+    built = program("runtime/heap_shapes.c", *SHAPE_FLAGS, flag, compiler=compiler)
+    profile = sonde.record([built, "alike"], "--heap=all")
+    allocated = totals(sonde, profile, "allocated")
+    assert only(ALIKE, allocated) == ALIKE
+    assert allocated["main"] == sum(ALIKE.values()) + 2000
+    assert "[truncated]" not in allocated
 
 
 @pytest.mark.parametrize("flags", [["--heap"], ["--heap=all", "--engine", "timer"]])

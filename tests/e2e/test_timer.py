@@ -50,6 +50,12 @@ def test_no_wait_is_interrupted(sonde, subjects):
     assert sonde.run("record", *TIMER, "--", subjects, "waits").stdout == "0\n"
 
 
+def test_code_without_unwind_tables_has_whole_stacks(sonde, program):
+    built = program("runtime/timer_subjects.c", "-fno-asynchronous-unwind-tables")
+    stacks = sonde.stacks(sonde.record([built, "worker"], *TIMER))
+    assert {stack[0] for stack in stacks if "after_exec" in stack} == {"_start"}
+
+
 def test_deep_stacks_are_whole(sonde, subjects):
     stacks = sonde.stacks(sonde.record([subjects, "deep"], *TIMER))
     shapes = {(stack[0], stack.count("descend")) for stack in stacks if "in_user_code" in stack}

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "capture/runtime/level_gauge.h"
+#include "channel/protocol.h"
 
 #define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
 // Snapshots on the way matter only if the recorder is killed, so large ones are made rarely.
@@ -128,21 +129,25 @@ void heap_ledger_destroy(struct heap_ledger *ledger)
     free(ledger);
 }
 
-static const struct stack *find_stack(struct heap_ledger *ledger,
-                                      const struct heap_allocation *allocation)
+/** Keeps frames that are new, and supplies those that were left out. No words on failure. */
+static struct sent_stack complete_stack(struct heap_ledger *ledger, uint64_t key,
+                                        struct sent_stack sent)
 {
-    const uint64_t *known = map_find(&ledger->stack_by_key, allocation->stack_key);
-    if (known)
-        return &ledger->stacks.items[*known];
-    if (!allocation->frame_count ||
-        ledger->frames.count + allocation->frame_count > MAX_FRAMES_IN_ALL)
-        return NULL;
-    *map_slot(&ledger->stack_by_key, allocation->stack_key) = ledger->stacks.count;
+    const uint64_t *known = map_find(&ledger->stack_by_key, key);
+    if (known) {
+        const struct stack *stack = &ledger->stacks.items[*known];
+        return (struct sent_stack){ledger->frames.items + stack->first_frame, stack->frame_count,
+                                   sent.stop};
+    }
+    if (sent.stop == CHANNEL_STOP_COPIED || !sent.word_count ||
+        ledger->frames.count + sent.word_count > MAX_FRAMES_IN_ALL)
+        return sent;
+    *map_slot(&ledger->stack_by_key, key) = ledger->stacks.count;
     VEC_PUSH(&ledger->stacks,
-             (struct stack){(uint32_t)ledger->frames.count, (uint32_t)allocation->frame_count});
-    for (size_t i = 0; i < allocation->frame_count; i++)
-        VEC_PUSH(&ledger->frames, allocation->frames[i]);
-    return &VEC_LAST(&ledger->stacks);
+             (struct stack){(uint32_t)ledger->frames.count, (uint32_t)sent.word_count});
+    for (size_t i = 0; i < sent.word_count; i++)
+        VEC_PUSH(&ledger->frames, sent.words[i]);
+    return sent;
 }
 
 static struct site *find_site(struct heap_ledger *ledger, const struct heap_allocation *allocation,
@@ -153,9 +158,8 @@ static struct site *find_site(struct heap_ledger *ledger, const struct heap_allo
     const uint64_t *known = map_find(&ledger->site_by_hash, hash);
     if (known)
         return &ledger->sites.items[*known];
-    const struct stack *stack =
-        ledger->sites.count < MAX_SITES ? find_stack(ledger, allocation) : NULL;
-    if (!stack)
+    struct sent_stack stack = complete_stack(ledger, allocation->stack_key, allocation->stack);
+    if (!stack.word_count || ledger->sites.count == MAX_SITES)
         return NULL;
 
     *map_slot(&ledger->site_by_hash, hash) = ledger->sites.count;
@@ -165,13 +169,9 @@ static struct site *find_site(struct heap_ledger *ledger, const struct heap_allo
         .pid = ledger->pid,
         .tid = allocation->tid,
         .time_ns = allocation->time_ns,
-        .sample = {.stack_kind = allocation->is_whole ? RAW_STACK_WHOLE : RAW_STACK_TRUNCATED,
-                   .stop = allocation->is_whole ? UNWIND_REACHED_ROOT : UNWIND_NO_RULE,
-                   .user_pcs = ledger->frames.items + stack->first_frame,
-                   .user_pc_count = stack->frame_count,
-                   .stack_key = *ledger->last_key,
-                   .key_is_site = true},
+        .sample = {.stack_key = *ledger->last_key, .key_is_site = true},
     };
+    sent_stack_describe(&stack, &definition.sample);
     event_emit(sink, &definition);
     return &VEC_LAST(&ledger->sites);
 }

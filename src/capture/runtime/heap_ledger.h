@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "capture/event.h"
+#include "capture/runtime/sent_stack.h"
 
 struct heap_ledger;
 
@@ -33,10 +33,8 @@ struct heap_allocation {
     pid_t tid;
     uint64_t labels; // tells the thread's sets of labels apart
     uint64_t stack_key;
-    bool is_whole;
-    const uint64_t *frames; // needed only the first time that the key is given
-    size_t frame_count;
-    bool is_counted; // false while recording is off: only the snapshots include it
+    struct sent_stack stack; // frames are needed only the first time that the key is given
+    bool is_counted;         // false while recording is off: only the snapshots include it
 };
 
 /** Site keys are drawn from `*last_key`, which must outlive the ledger. */

@@ -176,12 +176,8 @@ static void on_sample(const struct delivery *in)
     if (!in->tail_size || !was_enabled(in))
         return;
     struct raw_event event = cpu_sample(in, sample->weight_ns);
-    bool is_known_stop = sample->stop > UNWIND_CONTINUE && sample->stop < UNWIND_STOP_COUNT;
-    event.sample.stop = is_known_stop ? (enum unwind_stop)sample->stop : UNWIND_BAD_FRAME;
-    event.sample.stack_kind =
-        sample->stop == UNWIND_REACHED_ROOT ? RAW_STACK_WHOLE : RAW_STACK_TRUNCATED;
-    event.sample.user_pcs = sample->frames;
-    event.sample.user_pc_count = (uint32_t)(in->tail_size / sizeof(*sample->frames));
+    struct sent_stack stack = {sample->frames, in->tail_size / sizeof(uint64_t), sample->stop};
+    sent_stack_describe(&stack, &event.sample);
     event_emit(in->sink, &event);
 }
 
@@ -196,9 +192,8 @@ static void on_allocation(const struct delivery *in)
         .tid = thread->tid,
         .labels = thread->labels_hash,
         .stack_key = record->stack_key,
-        .is_whole = record->stack_key & CHANNEL_STACK_WHOLE,
-        .frames = record->frames,
-        .frame_count = in->tail_size / sizeof(*record->frames),
+        .stack = {record->frames, in->tail_size / sizeof(uint64_t),
+                  record->stack_key & CHANNEL_STOP_MASK},
         .is_counted = was_enabled(in),
     };
     in->image->context->saw_allocation = true;

@@ -1,6 +1,7 @@
 #include "runtime/heap/sampler.h"
 
 #include "runtime/heap/allocator.h"
+#include "runtime/stack/copy.h"
 #include "runtime/stack/memo.h"
 #include "runtime/stack/registers_x86_64.h"
 #include "runtime/stack/trace.h"
@@ -127,6 +128,12 @@ static bool send_allocation(void *block, size_t size, uint64_t key, const struct
     return true;
 }
 
+/** Never 0, as no walk ends with that `stop`. */
+static uint64_t key_of(uint64_t hash, uint64_t stop)
+{
+    return (hash_mix(hash, writer_identity()) & ~(uint64_t)CHANNEL_STOP_MASK) | stop;
+}
+
 static void walk_and_send(void *block, size_t size, const struct memo_origin *origin,
                           struct trace *trace)
 {
@@ -134,9 +141,13 @@ static void walk_and_send(void *block, size_t size, const struct memo_origin *or
         writer_count_loss(CHANNEL_LOST_HEAP_EVENTS);
         return;
     }
-    uint64_t hash = hash_mix(trace_hash(trace), writer_identity());
-    uint64_t key = hash << 1 | (trace->stop == UNWIND_REACHED_ROOT ? CHANNEL_STACK_WHOLE : 0);
-    _Atomic uint64_t *sent = &sent_stacks[hash % SENT_STACK_SLOTS];
+    uint64_t copy_hash = copy_stack_if_cut(trace);
+    if (copy_hash) {
+        send_allocation(block, size, key_of(copy_hash, CHANNEL_STOP_COPIED), trace);
+        return;
+    }
+    uint64_t key = key_of(trace_hash(trace), trace->stop);
+    _Atomic uint64_t *sent = &sent_stacks[(key >> 32) % SENT_STACK_SLOTS];
     if (*sent == key) {
         send_allocation(block, size, key, NULL);
         memo_remember(origin, key);

@@ -13,6 +13,10 @@
 #pragma weak _dl_find_object // glibc 2.35
 #endif
 
+enum {
+    KNOWN_HEADER_SLOTS = 1024
+};
+
 const Elf64_Phdr *loader_segment_at(const struct loaded_object *object, uint64_t address)
 {
     for (size_t i = 0; i < object->segment_count; i++) {
@@ -66,7 +70,7 @@ static bool describe(const struct link_map *link, const Elf64_Ehdr *header,
 }
 
 /** The list that the loader keeps for debuggers, or NULL. */
-static const struct r_debug *debugger_interface(void)
+static const struct r_debug *find_debugger_interface(void)
 {
     struct loaded_object program = describe_program(NULL);
     const Elf64_Phdr *dynamic = loader_segment_of_type(&program, PT_DYNAMIC);
@@ -80,13 +84,32 @@ static const struct r_debug *debugger_interface(void)
     return NULL;
 }
 
+static const struct r_debug *debugger_interface(void)
+{
+    static const struct r_debug *_Atomic found;
+    if (!found)
+        found = find_debugger_interface();
+    return found;
+}
+
+/** A library's header is at its bias, unless it was linked for another address than 0. */
+static bool can_read_header(const struct link_map *link)
+{
+    static _Atomic uint64_t readable[KNOWN_HEADER_SLOTS];
+    _Atomic uint64_t *slot = &readable[hash_mix(0, link->l_addr) % KNOWN_HEADER_SLOTS];
+    if (!link->l_addr || (*slot != link->l_addr && !system_can_read(link->l_addr)))
+        return false;
+    *slot = link->l_addr;
+    return true;
+}
+
 /** For musl, which never unloads, and for older glibc, which announces that it is about to. */
 static bool search_link_maps(uint64_t address, struct loaded_object *object)
 {
     const volatile struct r_debug *debug = debugger_interface();
     const struct link_map *link = debug ? debug->r_map : NULL;
     for (; link && debug->r_state != RT_DELETE; link = link->l_next) {
-        bool may_hold = !link->l_prev || (link->l_addr <= address && system_can_read(link->l_addr));
+        bool may_hold = !link->l_prev || (link->l_addr <= address && can_read_header(link));
         if (may_hold && describe(link, (const Elf64_Ehdr *)link->l_addr, object) &&
             loader_segment_at(object, address))
             return true;

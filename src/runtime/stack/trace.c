@@ -104,6 +104,7 @@ static void walk(const struct unwind_regs *regs, struct trace *trace)
 {
     trace->frames = buffers[trace->buffer].workspace->frames;
     trace->modules_hash = 0;
+    trace->regs = regs;
 
     struct own_memory stack;
     own_memory_init(&stack, regs->value[UNWIND_REG_SP]);
@@ -150,6 +151,22 @@ bool trace_callers(const struct unwind_regs *regs, struct trace *trace)
     walk(regs, trace);
     drop_own_frames(trace, 0);
     return true;
+}
+
+struct unwind_regs trace_program_registers(const struct trace *trace)
+{
+    struct trace scratch = {0};
+    struct unwind_space space = {find_code, &scratch, modules_rule_cache()};
+    struct unwind_cursor cursor = {.regs = *trace->regs};
+    struct unwind_frame_facts facts;
+    struct own_memory stack;
+    own_memory_init(&stack, cursor.regs.value[UNWIND_REG_SP]);
+    while (unwind_cursor_address(&cursor) != trace->frames[0] &&
+           is_own_code(unwind_cursor_address(&cursor)) &&
+           unwind_step_full(&space, &stack.memory, &cursor, &facts) == UNWIND_CONTINUE)
+        continue;
+    cursor.regs.value[UNWIND_REG_PC] = unwind_cursor_address(&cursor);
+    return cursor.regs;
 }
 
 uint64_t trace_hash(const struct trace *trace)

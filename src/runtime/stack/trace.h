@@ -20,11 +20,12 @@ struct trace {
     uint64_t *frames; // lookup addresses, leaf first, without the library's own as callers
     size_t depth;     // at least 1
     enum unwind_stop stop;
-    uint64_t modules_hash; // tells equal addresses in different files apart
+    uint64_t modules_hash;          // tells equal addresses in different files apart
+    const struct unwind_regs *regs; // where the walk began
     size_t buffer;
 };
 
-typedef void trace_visitor(const struct trace *trace, uint64_t argument);
+typedef void trace_visitor(struct trace *trace, uint64_t argument);
 
 /**
  * Visits the stack that a signal interrupted. All signals must be blocked: the work is done on a
@@ -40,6 +41,9 @@ bool trace_callers(const struct unwind_regs *regs, struct trace *trace);
 
 /** Gives back the buffer that trace_claim() took. */
 void trace_release(const struct trace *trace);
+
+/** The registers at the first of the trace's frames. */
+struct unwind_regs trace_program_registers(const struct trace *trace);
 
 uint64_t trace_hash(const struct trace *trace);
 

@@ -1,6 +1,7 @@
 #include "runtime/timer/sampler.h"
 
 #include "channel/tick.h"
+#include "runtime/stack/copy.h"
 #include "runtime/system.h"
 #include "runtime/timer/signal.h"
 #include "runtime/timer/thread_timer.h"
@@ -56,8 +57,9 @@ static void send_name_if_changed(void)
     channel_commit(&record->record, CHANNEL_THREAD_NAME);
 }
 
-static void send_sample(const struct trace *trace, uint64_t periods)
+static void send_sample(struct trace *trace, uint64_t periods)
 {
+    uint64_t stop = copy_stack_if_cut(trace) ? CHANNEL_STOP_COPIED : (uint64_t)trace->stop;
     send_name_if_changed();
     size_t frames_size = trace->depth * sizeof(*trace->frames);
     struct channel_sample *sample =
@@ -65,7 +67,7 @@ static void send_sample(const struct trace *trace, uint64_t periods)
     if (!sample)
         return;
     sample->weight_ns = periods * period_ns;
-    sample->stop = trace->stop;
+    sample->stop = stop;
     memcpy(sample->frames, trace->frames, frames_size);
     channel_commit(&sample->record, CHANNEL_SAMPLE);
 }
@@ -76,13 +78,13 @@ static void publish_main_clock(struct channel *channel)
         channel->main_clock_ns = thread.account.clock_ns - (uint64_t)thread.account.balance_ns;
 }
 
-static void deliver(const struct trace *trace, uint64_t periods)
+static void deliver(struct trace *trace, uint64_t periods)
 {
     timer_listener *listener = extra_listener;
-    if (feeds_recorder)
-        send_sample(trace, periods);
     if (listener)
         listener(trace, periods);
+    if (feeds_recorder)
+        send_sample(trace, periods);
 }
 
 static void stop_own_timer(void)
