@@ -12,7 +12,7 @@
 #include "profile/sonde_file.h"
 
 #define MAX_CLOCK_LEAD_S HOUR_S
-#define LARGE_BATCH_SIZE MIB
+#define MAX_WAITING_SIZE (512 * MIB)
 #define GZIP_MAGIC "\x1f\x8b"
 
 /** What a route makes of a request. */
@@ -181,12 +181,14 @@ static struct error *ingest(struct server *server, struct http_request *request,
     while (sem_wait(&server->upload_slots) != 0)
         ;
     struct error *err = prepare(server, request, read, &batch);
-    // Any number of small batches may wait for one commit.
-    bool keeps_slot = batch_size(&batch) > LARGE_BATCH_SIZE;
+    // While memory allows, the next upload is read as this one waits for its commit.
+    size_t size = batch_size(&batch);
+    bool keeps_slot = (server->waiting_bytes += size) > MAX_WAITING_SIZE;
     if (!keeps_slot)
         sem_post(&server->upload_slots);
     if (!err)
         err = store_batch(server, &batch);
+    server->waiting_bytes -= size;
     if (keeps_slot)
         sem_post(&server->upload_slots);
     TRY(err);

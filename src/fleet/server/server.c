@@ -1,9 +1,12 @@
 #include "fleet/server/server.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "fleet/server/routes.h"
 #include "fleet/server/upkeep.h"
 
+#define KEPT_FREE_SIZE (16 * MIB)
 #define QUIET_NS (10 * NS_PER_SECOND)
 
 enum {
@@ -45,6 +48,9 @@ struct error *server_start(const struct http_listener *listener,
     TRY(server_check_access(listener, options));
     CLEANUP(server_destroy_p) struct server *server = xcalloc(1, sizeof(*server));
     server->options = *options;
+    // Each upload would otherwise give its memory back, for the next to fault in again.
+    mallopt(M_TRIM_THRESHOLD, (int)KEPT_FREE_SIZE);
+    mallopt(M_MMAP_THRESHOLD, (int)KEPT_FREE_SIZE / 4);
     server->committer = committer_create(options->store);
     server->namer = namer_create(&options->debug);
     series_limit_init(&server->series_limit, options->max_series);

@@ -24,6 +24,7 @@ struct server {
     // Memory is bounded by how many requests may work at once.
     sem_t upload_slots;
     sem_t query_slots;
+    _Atomic size_t waiting_bytes; // of the batches that are not yet committed
 };
 
 /** Responds, or gives an error for the caller to respond with. */

@@ -10,13 +10,13 @@
 /** Low enough that sums over thousands of the heaviest chunks still fit in 63 bits. */
 #define MAX_CHUNK_TOTAL ((uint64_t)1 << 50)
 
-/** Each map gives a position in the batch, plus one. */
+/** Each table gives a position in the batch, plus one. */
 struct filler {
     struct batch *batch;
     const struct profile *profile;
     const label_vec *labels;
-    struct map locations;        // by location_id
-    struct map stacks;           // by stack_id
+    uint32_t *locations;        // by location_id
+    uint32_t *stacks;           // by stack_id
     struct map chunks;           // by labels_id and metric_id
     struct map chunks_by_series; // by series hash: overridden labels can make two sets one
     size_t text_size;
@@ -25,8 +25,8 @@ struct filler {
 
 static void filler_deinit(struct filler *filler)
 {
-    map_deinit(&filler->locations);
-    map_deinit(&filler->stacks);
+    free(filler->locations);
+    free(filler->stacks);
     map_deinit(&filler->chunks);
     map_deinit(&filler->chunks_by_series);
     buffer_deinit(&filler->scratch);
@@ -35,7 +35,7 @@ static void filler_deinit(struct filler *filler)
 static struct bytes keep_scratch(struct filler *filler)
 {
     struct buffer *scratch = &filler->scratch;
-    const char *copy = arena_copy_text(&filler->batch->bodies, buffer_text(scratch), scratch->size);
+    const char *copy = arena_copy_text(&filler->batch->bodies, scratch->data, scratch->size);
     struct bytes body = {(const uint8_t *)copy, scratch->size};
     filler->text_size += body.size;
     scratch->size = 0;
@@ -51,7 +51,7 @@ static struct error *too_much_text(void)
 static struct error *add_location(struct filler *filler, location_id id, uint32_t *position)
 {
     const struct profile *profile = filler->profile;
-    uint64_t *known = map_slot(&filler->locations, id);
+    uint32_t *known = &filler->locations[id];
     if (!*known) {
         size_t room = MAX_BATCH_TEXT_SIZE - MIN(filler->text_size, MAX_BATCH_TEXT_SIZE);
         if (!location_encode(profile, id, room, &filler->scratch))
@@ -59,16 +59,16 @@ static struct error *add_location(struct filler *filler, location_id id, uint32_
         struct bytes body = keep_scratch(filler);
         VEC_PUSH(&filler->batch->locations,
                  (struct batch_location){hash_bytes(body.data, body.size), body});
-        *known = filler->batch->locations.count;
+        *known = (uint32_t)filler->batch->locations.count;
     }
-    *position = (uint32_t)*known - 1;
+    *position = *known - 1;
     return NULL;
 }
 
 static struct error *add_stack(struct filler *filler, stack_id id, uint64_t *position)
 {
     struct batch *batch = filler->batch;
-    uint64_t *known = map_slot(&filler->stacks, id);
+    uint32_t *known = &filler->stacks[id];
     if (!*known) {
         struct batch_stack stack = {.first_frame = (uint32_t)batch->frames.count};
         for (; id; id = filler->profile->stacks.items[id].parent, stack.depth++) {
@@ -81,7 +81,7 @@ static struct error *add_stack(struct filler *filler, stack_id id, uint64_t *pos
             VEC_PUSH(&batch->frames, location);
         }
         VEC_PUSH(&batch->stacks, stack);
-        *known = batch->stacks.count;
+        *known = (uint32_t)batch->stacks.count;
     }
     *position = *known - 1;
     return NULL;
@@ -174,6 +174,8 @@ struct error *batch_fill(struct batch *batch, const struct profile *profile,
     TRY(labels_check(labels));
     CLEANUP(filler_deinit)
     struct filler filler = {.batch = batch, .profile = profile, .labels = labels};
+    filler.locations = xcalloc(profile->locations.count, sizeof(uint32_t));
+    filler.stacks = xcalloc(profile->stacks.count, sizeof(uint32_t));
     VEC_EACH (label, labels)
         batch->origin = hash_pair(batch->origin, label_term(label->key, label->value));
     VEC_EACH (sample, &profile->samples) {

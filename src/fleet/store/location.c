@@ -2,8 +2,8 @@
 
 static void encode_string(const struct profile *profile, string_id id, struct buffer *body)
 {
-    const char *text = profile_text(profile, id);
-    buffer_append(body, text, strlen(text) + 1);
+    struct interned string = profile->strings.strings.items[id];
+    buffer_append(body, string.text, string.length + 1);
 }
 
 static void encode_frame(const struct profile *profile, frame_id id, struct buffer *body)

@@ -60,8 +60,14 @@ static uint64_t unzigzag(uint64_t coded)
     return coded >> 1 ^ -(coded & 1);
 }
 
-// The mean period comes first. Each point is then its key's distance from the one before, its
-// count, and how far its weight is from that many periods: nearly always 0.
+enum {
+    SMALL_COUNT_BITS = 2,
+    MAX_SMALL_COUNT = (1 << SMALL_COUNT_BITS) - 1,
+};
+
+// The mean period comes first. Each point is then its key's distance from the one before, with its
+// count in the low bits if that is small and its weight is that many periods. Otherwise those bits
+// are 0, and the count follows, and how far the weight is from that many periods.
 void points_encode(point_vec *points, struct buffer *out)
 {
     VEC_SORT(points, compare_keys);
@@ -70,9 +76,13 @@ void points_encode(point_vec *points, struct buffer *out)
     uint64_t previous_key = 0;
     buffer_append_uleb128(out, period);
     VEC_EACH (point, points) {
-        buffer_append_uleb128(out, point->key - previous_key);
-        buffer_append_uleb128(out, point->count);
-        buffer_append_uleb128(out, zigzag(point->weight - point->count * period));
+        uint64_t excess = point->weight - point->count * period;
+        uint64_t small_count = !excess && point->count <= MAX_SMALL_COUNT ? point->count : 0;
+        buffer_append_uleb128(out, (point->key - previous_key) << SMALL_COUNT_BITS | small_count);
+        if (!small_count) {
+            buffer_append_uleb128(out, point->count);
+            buffer_append_uleb128(out, zigzag(excess));
+        }
         previous_key = point->key;
     }
 }
@@ -83,9 +93,11 @@ bool sums_add_encoded(struct sums *sums, struct bytes encoded)
     uint64_t period = cursor_uleb128(&in);
     struct point point = {0};
     while (cursor_left(&in)) {
-        point.key += cursor_uleb128(&in);
-        point.count = cursor_uleb128(&in);
-        point.weight = point.count * period + unzigzag(cursor_uleb128(&in));
+        uint64_t head = cursor_uleb128(&in);
+        uint64_t small_count = head & MAX_SMALL_COUNT;
+        point.key += head >> SMALL_COUNT_BITS;
+        point.count = small_count ?: cursor_uleb128(&in);
+        point.weight = point.count * period + (small_count ? 0 : unzigzag(cursor_uleb128(&in)));
         sums_add(sums, point);
     }
     return !in.failed;
