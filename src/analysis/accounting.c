@@ -113,8 +113,8 @@ static void warn_of_missing_symbols(const struct analysis *analysis, warning_vec
         else if (remedy && module->naming == NAMING_SYMBOLS && module->kind == MODULE_USER &&
                  self >= NOTABLE_LINELESS)
             VEC_PUSH(warnings, xasprintf("%s has no debug information, so it shows no source "
-                                         "lines or inlined functions. Build it with -g.",
-                                         name));
+                                         "lines or inlined functions. %s.",
+                                         name, remedy));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/module_list.h"
 
 #include "analysis/own_code.h"
+#include "profile/facts.h"
 
 static int costliest_first(const void *left, const void *right)
 {
@@ -52,11 +53,16 @@ const char *module_remedy(const struct profile *profile, const struct module_use
         use->unnamed || module->naming == NAMING_NONE || module->naming == NAMING_EXPORTED;
     if (module->kind == MODULE_VDSO)
         return NULL;
+    const char *at_server = module->kind == MODULE_USER && profile_fact(profile, FACT_SELECTOR)
+                                ? "Put its debug file in the server's --debug-dir, and ask again"
+                                : NULL;
     if (!lacks_names) {
         bool lacks_lines = module->naming == NAMING_SYMBOLS && module->kind == MODULE_USER &&
                            own_code_module(profile, use->module);
-        return lacks_lines ? "Build it with -g" : NULL;
+        return lacks_lines ? at_server ?: "Build it with -g" : NULL;
     }
+    if (at_server)
+        return at_server;
     if (module->kind == MODULE_KERNEL)
         return "Record as root, which may read the kernel's symbols";
     if (module->kind == MODULE_JIT)

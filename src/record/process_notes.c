@@ -11,25 +11,37 @@ static const char *keep(struct process_notes *notes, const char *text)
     return arena_copy_text(&notes->arena, text, strlen(text));
 }
 
-/** A process that has ended was most likely in the cgroup of its nearest living ancestor. */
-static char *find_cgroup(const struct tasks *tasks, const struct process *process)
+/** NULL if the process has ended. */
+static const char *read_cgroup(struct process_notes *notes, pid_t pid)
 {
-    for (int step = 0; process && step < MAX_ANCESTORS; step++) {
-        if (proc_is_running(process->pid))
-            return proc_cgroup(process->pid);
+    CLEANUP(free_p) char *cgroup = proc_is_running(pid) ? proc_cgroup(pid) : NULL;
+    return cgroup ? keep(notes, cgroup) : NULL;
+}
+
+/** A process that has ended was most likely in the cgroup of its nearest living ancestor. */
+static const char *find_cgroup(struct process_notes *notes, const struct tasks *tasks,
+                               const struct process *process)
+{
+    const char *cgroup = read_cgroup(notes, process->pid);
+    for (int step = 0; !cgroup && step < MAX_ANCESTORS; step++) {
         process = tasks_find_process(tasks, process->parent);
+        if (!process)
+            break;
+        uint64_t *known = map_slot(&notes->ancestor_cgroups, (uint64_t)process->pid);
+        if (!*known)
+            *known = (uintptr_t)read_cgroup(notes, process->pid);
+        cgroup = (const char *)(uintptr_t)*known;
     }
-    return xstrdup("");
+    return cgroup ?: "";
 }
 
 void process_notes_add(struct process_notes *notes, const struct tasks *tasks,
                        const struct process *process)
 {
-    CLEANUP(free_p) char *cgroup = find_cgroup(tasks, process);
     struct process_note *note = arena_alloc(&notes->arena, sizeof(*note));
     note->name = keep(notes, process->name);
     note->executable = keep(notes, process->executable ? process->executable->path : "");
-    note->cgroup = keep(notes, cgroup);
+    note->cgroup = find_cgroup(notes, tasks, process);
     *map_slot(&notes->by_pid, (uint64_t)process->pid) = (uintptr_t)note;
 }
 
@@ -42,6 +54,7 @@ const struct process_note *process_notes_find(const struct process_notes *notes,
 void process_notes_deinit(struct process_notes *notes)
 {
     map_deinit(&notes->by_pid);
+    map_deinit(&notes->ancestor_cgroups);
     arena_deinit(&notes->arena);
     *notes = (struct process_notes){0};
 }

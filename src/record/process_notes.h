@@ -11,6 +11,7 @@ struct process_note {
 
 struct process_notes {
     struct map by_pid;
+    struct map ancestor_cgroups; // by pid: one parent may have thousands of brief children
     struct arena arena;
 };
 

@@ -168,7 +168,9 @@ static void describe_query(struct profile *profile, const struct query *query,
 {
     profile->start_ns = (uint64_t)range.from_s * NS_PER_SECOND;
     profile->duration_ns = (uint64_t)(range.to_s - range.from_s) * NS_PER_SECOND;
-    profile_set_fact(profile, FACT_COMMAND, *query->selector ? query->selector : "{}");
+    const char *selector = *query->selector ? query->selector : "{}";
+    profile_set_fact(profile, FACT_COMMAND, selector);
+    profile_set_fact(profile, FACT_SELECTOR, selector);
     if (range.from_s != query->range.from_s || range.to_s != query->range.to_s)
         profile_warn(profile,
                      "This covers %s to %s, not the range asked for: the server keeps older "
