@@ -145,6 +145,9 @@ class Trial:
         """A server that has rolled up all that was sent before."""
         return Server(self.bench, self.flags)
 
+    def cpu_seconds(self, server: Server) -> float:
+        return sum(map(cpu_seconds, [server.process.pid, *self.helpers]))
+
     def intervals(self, hosts: Sequence[str], count: int) -> list[Upload]:
         """The uploads of the next `count` intervals, outside the day that is queried."""
         start, self.earlier = self.earlier, self.earlier + HOUR
@@ -155,11 +158,10 @@ class Trial:
     def measure_ingest(self, scale: str) -> None:
         uploads = self.intervals([f"any{n}" for n in range(1000)], 2)
         with self.start() as server:
-            pids = [server.process.pid, *self.helpers]
-            before, start = sum(map(cpu_seconds, pids)), time.perf_counter()
+            before, start = self.cpu_seconds(server), time.perf_counter()
             server.send(uploads)
             seconds = time.perf_counter() - start
-            cost = (sum(map(cpu_seconds, pids)) - before) / len(uploads)
+            cost = (self.cpu_seconds(server) - before) / len(uploads)
         self.bench.figure(
             f"Ingest a round of 1,000 hosts, {scale}", "s", [seconds / 2], at_most=INTERVAL
         )
@@ -181,8 +183,11 @@ class Trial:
         with self.start() as server:
             command = [self.bench.sonde, "query", "--server", server.url, "shop", "-o", "day.sonde"]
             command += ["--since", str(hours.start), "--until", str(hours.stop)]
+            before = self.cpu_seconds(server)
             times = [self.bench.run(command).seconds for _ in range(self.bench.repeats)]
+            cost = (self.cpu_seconds(server) - before) / len(times)
         self.bench.figure(f"Merge a day of a service on {hosts.stop} hosts", "s", times, at_most=1)
+        self.bench.figure("CPU for that", "s", [cost])
 
     def run(self) -> None:
         self.bench.figure("Size of an upload", "kB", [len(body) / 1000 for body in self.bodies])

@@ -12,7 +12,7 @@
 #define FACT_HEAP_INTERVAL "heap_interval_bytes" // the mean, if allocations were sampled
 #define FACT_DIRECTORY "directory"               // where the command ran
 #define FACT_EXECUTABLE "executable"             // the path of the main program's module
-#define FACT_SELECTOR "selector"     // only in what a server has merged
+#define FACT_SELECTOR "selector"                 // only in what a server has merged
 #define FACT_FORMAT "format"                     // of the file that it was read from
 #define FACT_USER_ONLY "user_only" // stated if time in the kernel could not be sampled
 

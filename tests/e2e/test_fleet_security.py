@@ -6,6 +6,7 @@ import http.client
 import resource
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -206,6 +207,14 @@ def test_queries_are_limited(capped):
     capped.stop()
     capped.start("--query-timeout", "1us")
     assert_refused(ask(), 422, "--query-timeout")
+
+
+def test_a_result_is_limited_in_kept_labels(capped):
+    capped.start()
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda n: capped.ingest(f"a{{k={n}}}", {"main": 1}), range(2001)))
+    assert_refused(capped.request("/api/v1/profile", keep="k"), 422, "over 2000 groups")
+    assert capped.stacks('k!="0"', keep="k") == {"main": 2000}
 
 
 def test_connections_past_the_limit_are_told_so(capped):

@@ -15,7 +15,7 @@ import pytest
 
 from support.engines import unprivileged_user
 from support.fleet import HOUR, PERIOD_NS, Server, hours_ago, install_peers
-from support.needs import need_tools
+from support.needs import need, need_tools
 from support.small_disk import SmallDisk
 from support.truth import wait_until
 from support.uploaders import Uploaders
@@ -145,6 +145,9 @@ def test_an_upload_with_a_bad_line_is_refused_whole(server):
 
 @pytest.mark.slow
 def test_pyroscopes_node_sdk_sends_to_it(sonde):
+    need_tools("node")
+    version = sonde.execute("node", "--version").stdout
+    need(int(version[1:].split(".")[0]) >= 20, "Pyroscope's SDK needs Node.js 20")
     token = "write-0123456789abcdef"
     (sonde.folder / "write").write_text(token)
     server = Server(sonde, "--write-token-file", "write").start()
@@ -183,6 +186,7 @@ def test_a_debug_file_that_comes_late_names_older_samples(sonde, stripped):
     before = server.stacks()
     assert any("service+0x" in stack for stack in before)
     assert not has_inlined_names(server)
+    assert "the server's --debug-dir" in " ".join(server.query().stdout.split())
 
     sonde.execute("objcopy", "--only-keep-debug", whole, "debug/v1/any-name")
     assert has_inlined_names(server)

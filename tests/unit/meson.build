@@ -10,6 +10,7 @@ unit_tests = [
   'base/text',
   'channel/ring',
   'fleet/labels',
+  'fleet/query_limits',
   'profile/merge_filter',
   'profile/sonde_file',
   'report/fit',

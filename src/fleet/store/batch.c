@@ -15,8 +15,8 @@ struct filler {
     struct batch *batch;
     const struct profile *profile;
     const label_vec *labels;
-    uint32_t *locations;        // by location_id
-    uint32_t *stacks;           // by stack_id
+    uint32_t *locations;         // by location_id
+    uint32_t *stacks;            // by stack_id
     struct map chunks;           // by labels_id and metric_id
     struct map chunks_by_series; // by series hash: overridden labels can make two sets one
     size_t text_size;

@@ -28,7 +28,8 @@ void sums_deinit(struct sums *sums);
 /** The counts and weights of all points together. */
 struct point points_total(const point_vec *points);
 
-/** Sorts the points and packs them, most in a byte or two when keys are dense. Keys have at most 62 bits. */
+/** Sorts the points and packs them, most in a byte or two when keys are dense. Keys have at most 62
+ * bits. */
 void points_encode(point_vec *points, struct buffer *out);
 
 /** Adds what points_encode() packed. False if the bytes are damaged. */

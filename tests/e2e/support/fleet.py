@@ -44,8 +44,11 @@ def install_peers():
             not done.exists()
             or done.stat().st_mtime < (PEERS / "package-lock.json").stat().st_mtime
         ):
-            command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
+            # This obeys the lock file too. `npm ci` would refuse it for listing chdb's engine for
+            # x86-64 Linux alone.
+            command = ["npm", "install", "--no-save", "--ignore-scripts", "--no-audit", "--no-fund"]
             subprocess.run(command, cwd=PEERS, stdin=subprocess.DEVNULL, check=True)
+            done.touch()
     return PEERS
 
 
