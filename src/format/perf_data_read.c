@@ -22,6 +22,8 @@
 /** Stack copies are mostly alike, so they shrink far more than other files do. */
 #define MAX_RECORD_RATIO 5000
 
+#define NOTABLE_SHARE 20 // one in this many
+
 enum record_type {
     FIRST_TYPE_OF_PERF = 64,
     RECORD_TRACING_DATA = 66,
@@ -271,6 +273,12 @@ static void describe_recording(const struct perf_data *data, struct profile *pro
         profile_set_counter(profile, COUNTER_STACKS, 0);
         profile_set_counter(profile, COUNTER_WHOLE_STACKS, 0);
     }
+    CLEANUP(free_p)
+    char *cut_key = xasprintf(COUNTER_TRUNCATED_PREFIX "%s", unwind_stop_describe(UNWIND_STACK_END));
+    if (!records->stackless_count && !records->foreign_count &&
+        profile_counter(profile, cut_key) > profile->samples.count / NOTABLE_SHARE)
+        profile_warn(profile, "perf copied too little of many stacks. `--call-graph dwarf,65528` "
+                              "copies the most that it can, and `sonde record` reaches further.");
     if (records->stackless_count)
         profile_warn(profile,
                      "%s has samples with no stacks. Record with `perf record --call-graph dwarf`.",

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -86,8 +87,11 @@ struct cursor stream_take(struct stream *stream, size_t size)
 
 struct error *stream_peek_all(struct stream *stream, struct bytes *all)
 {
-    *all = stream_peek(stream, STREAM_MAX_WHOLE_SIZE + 1);
-    if (all->size > STREAM_MAX_WHOLE_SIZE)
+    struct stat status;
+    bool is_too_large = stream->fd >= 0 && fstat(stream->fd, &status) == 0 &&
+                        (uint64_t)status.st_size > STREAM_MAX_WHOLE_SIZE;
+    *all = stream_peek(stream, is_too_large ? 0 : STREAM_MAX_WHOLE_SIZE + 1);
+    if (is_too_large || all->size > STREAM_MAX_WHOLE_SIZE)
         return error_new(ERROR_LIMIT, "it is larger than the limit of %s",
                          format_size(STREAM_MAX_WHOLE_SIZE).text);
     return stream_take_error(stream);

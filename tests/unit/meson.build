@@ -11,6 +11,7 @@ unit_tests = [
   'channel/ring',
   'fleet/labels',
   'fleet/query_limits',
+  'format/round_trip',
   'profile/merge_filter',
   'profile/sonde_file',
   'report/fit',

@@ -1,0 +1,183 @@
+"""Damaged input, input past the stated limits, and outputs that cannot be written."""
+
+import gzip
+import os
+import random
+import signal
+import struct
+
+
+import pytest
+
+from support.formats import SEEDS, message, pprof_of, saved, totals
+from support.needs import need_tools
+
+MIB = 1 << 20
+TOO_DEEP = 1_000_001
+WRITERS = ["folded", "pprof", "callgrind", "speedscope", "firefox"]
+
+
+def seed(name):
+    return (SEEDS / name).read_bytes()
+
+
+def refusal(sonde, path, *flags, memory=1024 * MIB, cpu_seconds=60):
+    """The error for a file, which must come within a cap on memory and CPU time."""
+    need_tools("prlimit")
+    caps = ["prlimit", f"--as={memory}", f"--cpu={cpu_seconds}"]
+    result = sonde.execute(*caps, sonde.path, "export", path, "-f", "folded", *flags, status=2)
+    assert not result.stdout
+    assert f"error: {path}: " in result.stderr
+    return result.stderr
+
+
+DAMAGED = {
+    "empty": (b"", "it is empty"),
+    "noise": (random.Random(1).randbytes(5000), "not a profile in any known format"),
+    "prose": (b"Dear all,\nsee page 3\nand more.\n", "line 1 (it does not end in a count"),
+    "comments alone": (b"# nothing\n", "holds no samples"),
+    "cut gzip": (gzip.compress(seed("folded/plain.txt"))[:-12], "bad gzip data: it is cut short"),
+    "cut pprof": (seed("pprof/stacks")[:-3], "damaged or cut short"),
+    "pprof's location": (pprof_of(message((1, 9), (2, 1))), "byte 6: location 9 is used but not"),
+    "pprof's values": (pprof_of(message((1, 1))), "byte 6: a sample has 0 values for 1"),
+    "callgrind's name": (b"events: Ir\nfn=(4)\n1 1\n", "line 2: function (4) has not been named"),
+    "perf.data's header": (seed("perf_data/file")[:50], "byte 0: the perf.data header is damaged"),
+    "perf.data's record": (b"PERFILE2" + struct.pack("<QQ", 16, 9), "byte 16: a record has the"),
+    "gmon.out alone": (seed("gmon/small"), "--binary FILE"),
+}
+
+
+@pytest.mark.parametrize("case", DAMAGED)
+def test_an_error_names_the_file_the_place_and_the_cause(sonde, case):
+    content, words = DAMAGED[case]
+    assert words in refusal(sonde, saved(sonde, content))
+
+
+def test_skipped_lines_are_counted_and_named(sonde):
+    path = saved(sonde, "a;b 1\nno count\na;b 2\na;c -1\na;c 1,5\n")
+    result = sonde.run("export", path, "-f", "folded")
+    assert result.stdout == "a;b 3\n"
+    assert f"{path}: skipped 3 lines: line 2 (" in result.stderr
+    assert "line 4, line 5" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cut"), [("perf_data/pipe", 20), ("gperftools_cpu/little-64", 160)]
+)
+def test_a_cut_recording_keeps_its_start_and_says_so(sonde, name, cut):
+    path = saved(sonde, seed(name)[:-cut])
+    assert totals(sonde, path)["samples"][0] > 0
+    assert "cut short at byte" in sonde.run("export", path, "-f", "folded").stderr
+
+
+def test_callgrind_costs_that_miss_the_stated_total_are_told_of(sonde):
+    path = saved(sonde, seed("callgrind/recursion.txt").replace(b"totals: 100", b"totals: 120"))
+    assert "total of 120, but its costs add up to 100" in sonde.run("report", path).stdout.replace(
+        "\n", " "
+    )
+
+
+def chain_of_calls(depth):
+    calls = "".join(f"fn={i}\ncfn={i + 1}\ncalls=1\n1 1\n" for i in range(depth))
+    return f"events: Ir\n{calls}fn={depth}\n1 1\n".encode()
+
+
+DEEPER = "deeper than the limit of 1,000,000 frames"
+PAST_LIMITS = {
+    "line": (lambda: b"a;b 1\n" + b"x" * (17 * MIB), "line 2: longer than the limit of 16"),
+    "folded depth": (lambda: b"f;" * TOO_DEEP + b" 1\n", DEEPER),
+    "perf script depth": (lambda: b"a 1 1.0: cycles:\n" + b"\t1 f (/a)\n" * TOO_DEEP, DEEPER),
+    "dtrace depth": (lambda: b"a`f\n1\n" + b"a`f\n" * TOO_DEEP, DEEPER),
+    "backtrace depth": (lambda: b"0x1: f\n" * TOO_DEEP, DEEPER),
+    "pprof depth": (lambda: pprof_of(message((1, b"\1" * TOO_DEEP), (2, 1))), DEEPER),
+    "gperftools depth": (lambda: struct.pack("<7Q", 0, 3, 0, 1, 0, 1, 1 << 60), DEEPER),
+    "heap depth": (
+        lambda: b"heap profile: 1: 1 [1: 1] @ heap\n1: 1 [1: 1] @" + b" 1" * TOO_DEEP,
+        DEEPER,
+    ),
+    "callgrind depth": (lambda: chain_of_calls(TOO_DEEP), DEEPER),
+    "metrics": (lambda: pprof_of(types=[(1, 2)] * 257), "limit of 256 metrics"),
+    "events": (
+        lambda: b"".join(b"a 1 1.0: e%d: 1 f (/a)\n" % i for i in range(257)),
+        "line 257: more than the limit of 256 events",
+    ),
+    "labels": (
+        lambda: pprof_of(message((1, 1), (2, 1), *[(3, message((1, 1), (2, 2)))] * 257)),
+        "limit of 256 labels",
+    ),
+    "count": (lambda: b"a;b 1e30\n", "line 1: the count is larger than the limit of 2^63"),
+    "sum": (lambda: b"a;b 9e18\na;c 9e18\n", "2^63"),
+    "expansion": (
+        lambda: gzip.compress(b"#" * (8 * MIB - 1) + b"\n") * 1000,
+        "expands past the limit of 512",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", PAST_LIMITS)
+def test_input_past_a_limit_is_refused_within_bounds(sonde, case):
+    make, words = PAST_LIMITS[case]
+    assert words in refusal(sonde, saved(sonde, make()))
+
+
+def test_a_huge_file_that_must_be_read_whole_is_refused_unread(sonde):
+    path = saved(sonde, seed("pprof/stacks"))
+    os.truncate(path, 3 << 30)
+    assert "larger than the limit of 2" in refusal(sonde, path)
+
+
+@pytest.mark.slow
+def test_a_call_tree_past_its_limit_is_refused(sonde):
+    if os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") < 7 << 30:
+        pytest.skip("reaching this limit takes 2 GiB")
+    path = saved(sonde, b"".join(b"%d%s 1\n" % (i, b";f" * 999_999) for i in range(51)))
+    assert "limit of 50,000,000 nodes" in refusal(sonde, path, memory=3 << 30, cpu_seconds=200)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_stack_at_the_depth_limit_is_written(sonde, writer):
+    path = saved(sonde, b"f;" * (TOO_DEEP - 1) + b" 3\n")
+    sonde.run("export", path, "-f", writer, "-o", "out")
+    if writer in ("folded", "pprof", "callgrind"):
+        assert totals(sonde, "out")["samples"][0] == 3
+    else:
+        assert (sonde.folder / "out").stat().st_size > TOO_DEEP
+
+
+@pytest.fixture
+def large(sonde):
+    """A profile that is larger than a pipe's buffer in every format."""
+    names = random.Random(1)
+    return saved(sonde, "".join(f"main;f{names.getrandbits(128):x} 1\n" for _ in range(20_000)))
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_an_output_that_does_not_fit_leaves_the_older_one(sonde, large, writer):
+    need_tools("prlimit")
+    older = saved(sonde, "older", "out")
+    before = set(sonde.folder.iterdir())
+    command = [sonde.path, "export", large, "-f", writer]
+    result = sonde.execute("prlimit", "--fsize=4096", *command, "-o", older, status=2)
+    assert f"cannot write {older}: File too large" in result.stderr
+    assert older.read_text() == "older"
+    assert set(sonde.folder.iterdir()) == before
+    with open("/dev/full", "w") as full:
+        assert "No space left" in sonde.execute(*command, stdout=full, status=2).stderr
+
+
+def test_bad_input_and_a_refusing_writer_leave_the_older_output(sonde):
+    older = saved(sonde, "older", "out")
+    sonde.run("export", saved(sonde, b"\0\1"), "-f", "folded", "-o", older, status=2)
+    result = sonde.run("export", saved(sonde, "a;b 1"), "-f", "llvm-sample", "-o", older, status=2)
+    assert "-fdebug-info-for-profiling" in result.stderr
+    assert older.read_text() == "older"
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_closed_pipe_ends_the_export_quietly(sonde, large, writer):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    result = sonde.run("export", large, "-f", writer, stdout=write_end, status=None)
+    os.close(write_end)
+    assert result.returncode == -signal.SIGPIPE
+    assert not result.stderr

@@ -1,0 +1,7 @@
+#include "formats.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_writers(fuzz_reader("callgrind", data, size));
+    return 0;
+}

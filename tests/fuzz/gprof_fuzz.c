@@ -1,0 +1,7 @@
+#include "formats.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    profile_destroy(fuzz_reader("gprof", data, size));
+    return 0;
+}
