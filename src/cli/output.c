@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/output_file.h"
@@ -113,6 +114,7 @@ struct error *output_write_stream(const struct output_format *format,
 struct error *output_write(const struct output_format *format, const struct output_request *request,
                            const char *path)
 {
+    signal(SIGXFSZ, SIG_IGN); // a limit on the size of files is then an error like a full disk
     if (!path || text_equal(path, "-")) {
         TRY(output_write_stream(format, request, stdout));
         if (fflush(stdout) != 0 || ferror(stdout))

@@ -62,6 +62,10 @@ static struct error *add_frame(struct backtraces *backtraces, const struct backt
     if (line->number != UINT32_MAX && line->number <= backtraces->last_number)
         end_stack(backtraces, false);
     backtraces->last_number = line->number;
+    if (!stack->frames.count && line->number && line->number != UINT32_MAX) {
+        reading_skip_line(reading, "its backtrace has no frame #0"); // as after `up` or `frame 3`
+        return NULL;
+    }
     if (line->holds_inlined)
         text_stack_mark_inlined(stack, reading);
     backtraces->lacks_place = !line->line && !module;
@@ -128,22 +132,29 @@ static struct error *read_backtraces(struct reading *reading)
     return NULL;
 }
 
-/** A comment can start with "#0" too, so a frame must also have an address, a place or a thread. */
+/** Folded stacks and comments can start like a frame, but frames do not end in a count. */
+static bool is_sure_frame(struct span line, bool after_thread)
+{
+    struct backtrace_line frame;
+    long double count;
+    if (!backtrace_parse_frame(line, &frame))
+        return false;
+    if (frame.number == UINT32_MAX)
+        return !span_contains(line, ";");
+    return after_thread || ((frame.address || frame.line || frame.module.length) &&
+                            !span_to_real(span_take_last_word(&line), &count));
+}
+
 static bool detect_backtraces(struct span head)
 {
     bool after_thread = false;
     for (struct span line, name; head_next_line(&head, &line);) {
-        struct backtrace_line frame;
         uint32_t tid;
-        long double count;
-        if (backtrace_parse_frame(line, &frame) &&
-            (frame.address || frame.line || frame.module.length || after_thread) &&
-            (frame.number != UINT32_MAX || !span_contains(line, ";")) &&
-            (after_thread || !span_to_real(span_take_last_word(&line), &count)))
+        if (is_sure_frame(line, after_thread))
             return true;
         after_thread |= backtrace_parse_thread(line, &tid, &name);
     }
     return false;
 }
 
-const struct format_reader backtrace_reader = {"backtrace", detect_backtraces, read_backtraces};
+const struct format_reader backtrace_reader = {"backtrace", detect_backtraces, read_backtraces, .is_pasted = true};

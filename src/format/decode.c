@@ -74,6 +74,16 @@ static const char *utf16_step(struct decoder *decoder, struct cursor *in, struct
     return status == (size_t)-1 && errno == EILSEQ ? "invalid character" : NULL;
 }
 
+static const char *carriage_return_step(struct decoder *decoder, struct cursor *in, struct buffer *out)
+{
+    while (cursor_left(in) && in->offset < STEP_SIZE) {
+        char character = (char)cursor_u8(in);
+        out->data[out->size++] = character == '\r' ? '\n' : character;
+    }
+    decoder->may_end = true;
+    return NULL;
+}
+
 static struct error *check_expansion(const struct stream *stream, uint64_t expanded)
 {
     const struct decoder *decoder = stream->state;
@@ -141,6 +151,16 @@ static bool starts_with(struct stream *stream, const char *magic)
     return head.size >= strlen(magic) && memcmp(head.data, magic, strlen(magic)) == 0;
 }
 
+/** Whether it is text whose lines end in a carriage return alone. */
+static bool lacks_line_feeds(struct stream *stream)
+{
+    struct bytes head = stream_peek(stream, STEP_SIZE);
+    for (size_t i = 0; i < head.size; i++)
+        if (head.data[i] < '\t' || (head.data[i] == '\n' && i + 1 < head.size))
+            return false;
+    return memchr(head.data, '\r', head.size);
+}
+
 struct stream *decode_stream(struct stream *stream, size_t max_size)
 {
     static const struct {
@@ -164,5 +184,7 @@ struct stream *decode_stream(struct stream *stream, size_t max_size)
     }
     if (starts_with(stream, utf8_mark))
         stream_skip(stream, strlen(utf8_mark));
+    if (lacks_line_feeds(stream))
+        stream = add_decoder(stream, (struct decoder){"text", carriage_return_step, max_size});
     return stream;
 }

@@ -1,4 +1,4 @@
-/** Undoing how a file was saved: compression, UTF-16 and byte order marks. */
+/** Undoing how a file was saved: compression, UTF-16, byte order marks and old line ends. */
 #pragma once
 
 #include "format/stream.h"

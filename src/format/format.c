@@ -10,9 +10,6 @@
 #include "profile/metric.h"
 #include "profile/sonde_file.h"
 
-/** Room for the comments that perf and gdb put before their first stack. */
-#define HEAD_SIZE (256 * KIB)
-
 static bool detect_sonde(struct span head)
 {
     return sonde_file_detect(head.text, head.length);
@@ -48,7 +45,10 @@ static struct error *choose_reader(struct reading *reading, const struct format_
     struct span head = {(const char *)bytes.data, MIN(bytes.size, HEAD_SIZE)};
     const char *wanted = reading->options->format;
     for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
-        if ((!wanted || text_equal(wanted, readers[i]->name)) && readers[i]->detect(head)) {
+        if (wanted && !text_equal(wanted, readers[i]->name))
+            continue;
+        reading->is_pasted = readers[i]->is_pasted;
+        if (readers[i]->detect(reading->is_pasted ? tidy_pasted_text(head, &reading->tidied) : head)) {
             *out = readers[i];
             return NULL;
         }
@@ -101,6 +101,7 @@ static struct error *read_profile(struct reading reading, struct profile **out)
         *out = TAKE(reading.profile);
     profile_destroy(reading.profile);
     stream_destroy(reading.in);
+    buffer_deinit(&reading.tidied);
     return err;
 }
 

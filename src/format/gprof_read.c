@@ -333,4 +333,4 @@ static bool detect_gprof(struct span head)
     return false;
 }
 
-const struct format_reader gprof_reader = {"gprof", detect_gprof, read_gprof};
+const struct format_reader gprof_reader = {"gprof", detect_gprof, read_gprof, .is_pasted = true};

@@ -12,6 +12,7 @@
 #include "profile/facts.h"
 #include "record/naming.h"
 #include "record/recorder.h"
+#include "unwind/walk.h"
 
 #define MAGIC "PERFILE2"
 #define SWAPPED_MAGIC "2ELIFREP"

@@ -422,7 +422,8 @@ static bool detect_pprof(struct span head)
             return false;
         end = in.offset;
     }
-    for (size_t i = 0; count >= FIELDS_NEEDED && i < end; i++)
+    bool overruns_head = in.failed && head.length >= HEAD_SIZE;
+    for (size_t i = 0; (count >= FIELDS_NEEDED || overruns_head) && i < end; i++)
         if ((uint8_t)head.text[i] < '\t')
             return true;
     return false;

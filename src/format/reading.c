@@ -5,6 +5,26 @@
 #include "base/text.h"
 #include "symbolize/demangle.h"
 
+struct span tidy_pasted_text(struct span text, struct buffer *storage)
+{
+    storage->size = 0;
+    char *out = buffer_reserve(storage, text.length + 1);
+    while (text.length) {
+        if (span_take_prefix(&text, "\xc2\xa0")) {
+            out[storage->size++] = ' ';
+        } else if (span_take_prefix(&text, "\x1b[")) {
+            // Its parameters end at the first letter.
+            while (span_first(text) >= '0' && span_first(text) <= '?')
+                text = span_between(text.text + 1, span_end(text));
+            text = span_between(text.text + (span_first(text) > '?'), span_end(text));
+        } else {
+            out[storage->size++] = *text.text;
+            text = span_between(text.text + 1, span_end(text));
+        }
+    }
+    return (struct span){out, storage->size};
+}
+
 bool reading_next_line(struct reading *reading, struct span *line)
 {
     struct stream *in = reading->in;
@@ -25,8 +45,11 @@ bool reading_next_line(struct reading *reading, struct span *line)
         in->ended = true;
         return false;
     }
-    *line = span_trim((struct span){(const char *)in->window.data, length});
-    reading->line_indent = (size_t)(line->text - (const char *)in->window.data);
+    struct span whole = {(const char *)in->window.data, length};
+    if (reading->is_pasted)
+        whole = tidy_pasted_text(whole, &reading->tidied);
+    *line = span_trim(whole);
+    reading->line_indent = (size_t)(line->text - whole.text);
     stream_skip(in, newline ? length + 1 : length);
     return true;
 }

@@ -10,6 +10,9 @@
 #define MAX_STACK_NODES 50000000
 #define FRAME_UNKNOWN "[unknown]"
 
+/** What `detect` sees: room for the comments that perf and gdb put before their first stack. */
+#define HEAD_SIZE (256 * KIB)
+
 enum {
     SKIPPED_LINES_LISTED = 5
 };
@@ -23,6 +26,8 @@ struct reading {
 
     uint64_t line_number; // of the line last read
     size_t line_indent;   // the blanks that it started with
+    bool is_pasted;       // lines lose their colours and no-break spaces, in `tidied`
+    struct buffer tidied;
     uint64_t skipped_count;
     uint64_t skipped_lines[SKIPPED_LINES_LISTED];
     const char *first_skip_cause;
@@ -36,7 +41,11 @@ struct format_reader {
     /** Whether a file that starts with `head` is in this format. */
     bool (*detect)(struct span head);
     struct error *(*read)(struct reading *reading);
+    bool is_pasted; // people copy it out of terminals and web pages
 };
+
+/** `text` without the codes that colour it on a terminal, and with plain spaces. */
+struct span tidy_pasted_text(struct span text, struct buffer *storage);
 
 /** The next line, without the blanks around it. Valid until the next call. */
 bool reading_next_line(struct reading *reading, struct span *line);

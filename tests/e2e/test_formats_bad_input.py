@@ -114,6 +114,7 @@ PAST_LIMITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", PAST_LIMITS)
 def test_input_past_a_limit_is_refused_within_bounds(sonde, case):
     make, words = PAST_LIMITS[case]

@@ -114,7 +114,7 @@ def test_gprof2dot_finds_equal_shares(sonde, gprof2dot):
     source = saved(sonde, "main;a;leaf 50\nmain;b;leaf 10\nmain;b 15\nmain;f;g;f 25\n")
     path = exported(sonde, source, "out.callgrind")
     dot = sonde.execute(sys.executable, gprof2dot, "-f", "callgrind", "-n0", "-e0", path).stdout
-    found = re.findall(r'(\w+)\\n([\d.]+)%\\n\(([\d.]+)%\)', dot)
+    found = re.findall(r'\\n(\w+)\\n([\d.]+)%\\n\(([\d.]+)%\)', dot)
     shares = {name: (float(total), float(self)) for name, total, self in found}
     del shares["g"]  # a graph cannot tell a cycle's members' totals apart
     assert shares == {"main": (100, 0), "a": (50, 0), "b": (25, 15), "leaf": (60, 60), "f": (25, 25)}

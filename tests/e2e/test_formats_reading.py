@@ -61,6 +61,7 @@ def zstd(content):
 WAYS_OF_SAVING = {
     "as it is": str.encode,
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "a byte order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
@@ -87,6 +88,12 @@ def test_a_text_reads_the_same_however_it_was_saved(sonde, name):
 @pytest.mark.parametrize("name", MORE_STACKS)
 def test_each_dialect_gives_its_stacks(sonde, name):
     assert folded_of(sonde, SEEDS / name) == MORE_STACKS[name]
+
+
+@pytest.mark.parametrize("name", ["backtrace/gdb.txt", "gprof/report.txt"])
+def test_colours_and_no_break_spaces_of_pasted_text_are_dropped(sonde, name):
+    text = (SEEDS / name).read_text().replace("  ", " \xa0").replace("main", "\x1b[33mmain\x1b[m")
+    assert folded_of(sonde, saved(sonde, text)) == STACKS[name]
 
 
 def test_fractional_counts_keep_their_shares(sonde):

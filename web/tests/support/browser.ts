@@ -36,6 +36,10 @@ function findChromium(): string {
   return path;
 }
 
-export function launchBrowser(): Promise<Browser> {
-  return chromium.launch({ executablePath: findChromium(), args: FLAGS, timeout: WATCHDOG_MS });
+export function launchBrowser(moreFlags: string[] = []): Promise<Browser> {
+  return chromium.launch({
+    executablePath: findChromium(),
+    args: [...FLAGS, ...moreFlags],
+    timeout: WATCHDOG_MS,
+  });
 }
