@@ -69,6 +69,17 @@ static bool parse_pstack_frame(struct span line, struct backtrace_line *frame)
     return true;
 }
 
+bool backtrace_parse_lwp_frame(struct span line, struct backtrace_line *frame)
+{
+    struct span rest;
+    *frame = (struct backtrace_line){.number = UINT32_MAX};
+    if (!span_hex_to_u64(span_take_word(&line), &frame->address) || !span_split(line, " (", &line, &rest))
+        return false;
+    if (span_first(line) != '?')
+        frame->function = span_trim(line);
+    return true;
+}
+
 static bool parse_numbered_frame(struct span line, struct backtrace_line *frame)
 {
     if (!span_take_prefix(&line, "#") || !is_digit(span_first(line)) ||
@@ -135,6 +146,8 @@ bool backtrace_parse_thread(struct span line, uint32_t *tid, struct span *name)
     struct span before, after;
     *tid = 0;
     *name = (struct span){0};
+    if (span_starts_with(line, "---") && span_split(line, "lwp# ", &before, &after))
+        return take_leading_number(&after, tid);
     if (span_take_prefix(&line, "TID "))
         return take_leading_number(&line, tid);
     if (!span_take_prefix(&line, "Thread ") || !is_digit(span_first(line)))

@@ -15,6 +15,9 @@ struct backtrace_line {
 
 bool backtrace_parse_frame(struct span line, struct backtrace_line *frame);
 
+/** "ADDRESS FUNCTION (WORDS)", which Solaris's pstack prints below "--- lwp# 1 ---". */
+bool backtrace_parse_lwp_frame(struct span line, struct backtrace_line *frame);
+
 /** Removes a final "at FILE:LINE" or "from MODULE", which gdb may wrap onto a line of its own. */
 bool backtrace_take_place(struct span *line, struct backtrace_line *frame);
 

@@ -13,6 +13,7 @@ struct backtraces {
     struct thread process;
     u32_vec threads; // that share the stack
     uint32_t last_number;
+    bool lists_lwps;
     bool lacks_place; // the last frame's line may go on
 };
 
@@ -77,6 +78,7 @@ static void start_thread(struct backtraces *backtraces, struct span line, uint32
 {
     struct reading *reading = backtraces->reading;
     bool is_gdb = span_last(line) == ':';
+    backtraces->lists_lwps = span_first(line) == '-';
     if (is_gdb && is_lone_frame(backtraces))
         backtraces->stack.frames.count = 0; // the current frame, which gdb shows on its own
     end_stack(backtraces, false);
@@ -101,7 +103,8 @@ static struct error *read_line(struct backtraces *backtraces, struct span line)
     struct backtrace_line frame;
     struct span name, rest = line;
     uint32_t id;
-    if (backtrace_parse_frame(line, &frame))
+    if (backtrace_parse_frame(line, &frame) ||
+        (backtraces->lists_lwps && backtrace_parse_lwp_frame(line, &frame)))
         return add_frame(backtraces, &frame);
     if (backtrace_parse_thread(line, &id, &name)) {
         start_thread(backtraces, line, id, name);
@@ -111,7 +114,7 @@ static struct error *read_line(struct backtraces *backtraces, struct span line)
             (struct thread){.pid = id, .process_name = reading_string(reading, name)};
     } else if (tells_of_truncation(line)) {
         end_stack(backtraces, true);
-    } else if (backtraces->last_number == UINT32_MAX && line.length && !line_is_filler(line)) {
+    } else if (backtraces->last_number == UINT32_MAX && !line_is_filler(line) && span_first(line) != '-') {
         end_stack(backtraces, false); // pstack's heading of the next process or thread
     } else if (backtraces->lacks_place && !span_contains(line, " = ") &&
                backtrace_take_place(&rest, &frame)) {
@@ -150,9 +153,10 @@ static bool detect_backtraces(struct span head)
     bool after_thread = false;
     for (struct span line, name; head_next_line(&head, &line);) {
         uint32_t tid;
-        if (is_sure_frame(line, after_thread))
+        bool is_thread = backtrace_parse_thread(line, &tid, &name);
+        if (is_sure_frame(line, after_thread) || (is_thread && span_first(line) == '-'))
             return true;
-        after_thread |= backtrace_parse_thread(line, &tid, &name);
+        after_thread |= is_thread;
     }
     return false;
 }

@@ -22,6 +22,7 @@
 enum {
     WORD = sizeof(uint64_t),
     BRANCH_WORDS = 3,
+    SHALLOW_DEPTH = 2,
     MMAP2_EXTRA_SIZE = 32, // what it has between the offset and the path, and MMAP has not
 };
 
@@ -190,6 +191,7 @@ static void describe_stack(struct perf_records *records, const struct perf_event
     if (!records->user_pcs.count && has_chain && !has_copy)
         return;
     records->chain_count += has_chain && !has_copy;
+    records->shallow_count += has_chain && !has_copy && records->user_pcs.count <= SHALLOW_DEPTH;
     size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
     size_t depth = records->user_pcs.count + records->kernel_pcs.count;
     bool is_whole = has_chain && !has_copy && depth != limit;

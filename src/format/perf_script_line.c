@@ -7,6 +7,7 @@ enum {
     PERIOD_WIDTH = 10,       // perf pads a period to this
     MAX_NUMBER_IN_NAME = 99, // as in "worker 7"
     MAX_THREAD_ID = 1 << 22,
+    ADDRESS_WIDTH = 16,
 };
 
 static bool parse_id(struct span word, uint32_t *id)
@@ -152,6 +153,21 @@ bool script_take_address(struct span *line, uint64_t *address)
         return false;
     *line = rest;
     return true;
+}
+
+bool script_split_off_frame(struct span line, size_t indent, struct span *before, struct span *frame)
+{
+    for (struct span rest = line; rest.length;) {
+        struct span word = span_take_last_word(&rest);
+        size_t width = (size_t)(span_end(word) - span_end(rest)) + (rest.length ? 0 : indent);
+        uint64_t address;
+        if (width >= ADDRESS_WIDTH && span_end(word) < span_end(line) && span_hex_to_u64(word, &address)) {
+            *before = rest;
+            *frame = span_between(word.text, span_end(line));
+            return true;
+        }
+    }
+    return false;
 }
 
 /** Removes the last parenthesis, unless it is a function's list of parameters. */

@@ -9,6 +9,13 @@
 
 #define FIRST_KERNEL_ADDRESS 0xffff000000000000
 
+enum style {
+    NOT_PERF_SCRIPT,
+    FULL_HEADERS,
+    BARE_HEADERS, // they have neither time nor event, so blank lines must part the samples
+    BARE_LINES,   // the same with no stacks, so that each line is a sample
+};
+
 struct known_frame {
     frame_id frame; // 0 if it has no symbol, and so is named by its address
     module_id module;
@@ -22,7 +29,7 @@ struct event {
 
 struct script {
     struct reading *reading;
-    bool bare_headers; // they have neither time nor event, so blank lines must part the samples
+    enum style style;
 
     // The lines of frames repeat, so each distinct one is parsed once.
     struct interner texts;
@@ -95,15 +102,23 @@ static struct error *add_frame(struct script *script, struct span text, uint64_t
     return push_frame(script, id, address);
 }
 
+/** With no stack, the place of a sample ends its header's line. */
+static struct error *add_lone_frame(struct script *script)
+{
+    struct span text = {script->lone_frame.data, script->lone_frame.size}, before;
+    uint64_t address;
+    if (script->stack.frames.count || !text.length)
+        return NULL;
+    script_split_off_frame(text, 0, &before, &text);
+    return script_take_address(&text, &address) ? add_frame(script, text, address) : NULL;
+}
+
 static struct error *end_sample(struct script *script)
 {
     struct reading *reading = script->reading;
     if (!script->in_sample)
         return NULL;
-    struct span text = {script->lone_frame.data, script->lone_frame.size};
-    uint64_t address;
-    if (!script->stack.frames.count && text.length && script_take_address(&text, &address))
-        TRY(add_frame(script, text, address));
+    TRY(add_lone_frame(script));
     script->sample.stack = script->stack.frames.count ? text_stack_take(&script->stack, reading, 0)
                                                       : reading_root(reading, FRAME_NO_USER_STACK);
     if (!script->is_ignored)
@@ -167,9 +182,10 @@ static bool read_source_line(struct script *script, struct span line)
 {
     struct span before, after;
     uint32_t number;
+    if (span_starts_with(line, "ABI:"))
+        return true; // registers, with -F +uregs
     if (!script->stack.frames.count)
-        return script->lone_frame.size &&
-               (span_last(line) == ']' || span_take_line_number(&line, &number));
+        return false;
     script->last_was_inlined |= span_take_suffix(&line, " (inlined)");
     if (span_split(line, " (discriminator ", &before, &after))
         line = before;
@@ -192,6 +208,26 @@ static void read_comment(struct reading *reading, struct span line)
         if (span_take_prefix(&line, facts[i].start))
             profile_set_fact(reading->profile, facts[i].fact,
                              profile_text(reading->profile, reading_string(reading, line)));
+}
+
+static struct error *read_other_line(struct script *script, struct span line)
+{
+    if (script->in_sample)
+        TRY(add_lone_frame(script));
+    if (!read_source_line(script, line))
+        reading_skip_line(script->reading, "it is neither a sample's header nor a frame");
+    return NULL;
+}
+
+static struct error *read_lone_line(struct script *script, struct span line)
+{
+    struct script_header header;
+    struct span task, frame;
+    if (!script_split_off_frame(line, script->reading->line_indent, &task, &frame))
+        return read_other_line(script, line);
+    script_parse_bare_header(task, &header);
+    header.rest = frame;
+    return start_sample(script, &header);
 }
 
 static struct error *read_bare_line(struct script *script, struct span line)
@@ -227,12 +263,8 @@ static struct error *read_line(struct script *script, struct span line)
         (header.has_time || !may_be_frame || !header.rest.length || !script->stack.frames.count))
         return start_sample(script, &header);
     if (line_is_filler(line))
-        read_comment(script->reading, line);
-    else if (may_be_frame)
-        return add_frame(script, text, address);
-    else if (!read_source_line(script, line))
-        reading_skip_line(script->reading, "it is neither a sample's header nor a frame");
-    return NULL;
+        return NULL;
+    return may_be_frame ? add_frame(script, text, address) : read_other_line(script, line);
 }
 
 /** Names each process for its main thread, or failing that for the first of its threads. */
@@ -291,19 +323,13 @@ static void finish(struct script *script)
     name_processes(profile);
 }
 
-enum style {
-    NOT_PERF_SCRIPT,
-    FULL_HEADERS,
-    BARE_HEADERS,
-};
-
 /** Folded stacks can look like a header, but they end in a count and no frame follows. */
 static enum style style_of(struct span head)
 {
     enum {
         LINES_TRIED = 200
     };
-    bool after_header = false, has_bare_frame = false;
+    bool after_header = false, has_bare_frame = false, has_lone_frame = false;
     for (int tried = 0; tried < LINES_TRIED && head.length;) {
         struct span raw = span_take_field(&head, '\n'), line = span_trim(raw), text = line;
         if (line_is_filler(line))
@@ -315,30 +341,36 @@ static enum style style_of(struct span head)
         bool ends_in_count = span_to_real(span_take_last_word(&text), &count);
         text = line;
         bool is_header = script_parse_header(line, &header);
-        if (is_header && (header.has_time ? header.tid || !ends_in_count : span_last(line) == ')'))
+        if (is_header && header.has_time && (header.tid || !ends_in_count))
             return FULL_HEADERS;
+        if (is_header && !ends_in_count && script_take_address(&header.rest, &address))
+            return FULL_HEADERS;
+        struct span task, frame;
+        has_lone_frame |= tried == 1 && !ends_in_count && !is_header &&
+                          script_split_off_frame(line, (size_t)(line.text - raw.text), &task, &frame);
         bool is_frame = !is_header && script_take_address(&text, &address) && !ends_in_count;
         if (is_frame && after_header)
             return FULL_HEADERS;
         has_bare_frame |= is_frame && span_first(raw) == '\t' && text.length;
         after_header = is_header;
     }
-    return has_bare_frame ? BARE_HEADERS : NOT_PERF_SCRIPT;
+    if (has_bare_frame)
+        return BARE_HEADERS;
+    return has_lone_frame ? BARE_LINES : NOT_PERF_SCRIPT;
 }
 
 static struct error *read_perf_script(struct reading *reading)
 {
     CLEANUP(script_deinit) struct script script = {reading, .first_ns = UINT64_MAX};
     struct bytes head = stream_peek(reading->in, 0);
-    script.bare_headers =
-        style_of((struct span){(const char *)head.data, head.size}) == BARE_HEADERS;
+    script.style = style_of((struct span){(const char *)head.data, MIN(head.size, HEAD_SIZE)});
     for (struct span line; reading_next_line(reading, &line);) {
-        if (script.bare_headers && (!line.length || !line_is_filler(line)))
-            TRY(read_bare_line(&script, line));
-        else if (span_starts_with(line, "# "))
+        if (span_starts_with(line, "# ") || span_is(line, "#"))
             read_comment(reading, line);
+        else if (script.style == BARE_HEADERS)
+            TRY(read_bare_line(&script, line));
         else if (line.length)
-            TRY(read_line(&script, line));
+            TRY(script.style == BARE_LINES ? read_lone_line(&script, line) : read_line(&script, line));
     }
     TRY(end_sample(&script));
     finish(&script);

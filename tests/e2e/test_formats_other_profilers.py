@@ -1,5 +1,6 @@
 """Files that other profilers write read to the figures of those profilers' own reports."""
 
+import itertools
 import os
 import re
 import shutil
@@ -90,6 +91,18 @@ def test_perf_data_and_its_text_agree(sonde, program, graph):
     assert figures[0] == figures[1] != {}
     for path in (text, "perf.data") if graph else ():
         assert_stacks_are_whole(sonde.stacks(path, "--no-inline"))
+
+
+def test_any_choice_of_perf_scripts_fields_gives_the_same_counts(sonde, program):
+    binary = program("formats/chores.c", "-O0", *WITH_FRAMES)
+    perf_record(sonde, "-g", "-d", "--sample-cpu", binary, "5000000")
+    counts = ("self", "--no-inline", "--metric", "samples")
+    truth = own(column(sonde, "perf.data", *counts))
+    choices = ["+pid,+misc,+addr", "comm,tid,ip,sym", "ip,sym,dso", "comm,tid,event,ip,sym"]
+    for fields, stacks in itertools.product([*choices, "comm,time,period,ip,sym"], ([], ["-G"])):
+        words = ["script", "-i", "perf.data", "--header", "--no-inline", "-F", fields, *stacks]
+        text = saved(sonde, perf(sonde, *words, text=False).stdout)
+        assert own(column(sonde, text, *counts)) == truth, words
 
 
 def test_perf_data_of_a_program_built_again_gets_no_false_names(sonde, chores, program):

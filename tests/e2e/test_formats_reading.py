@@ -47,6 +47,7 @@ MORE_STACKS = {
     "backtrace/sonde.txt": {"[truncated];run;relax": 2, "main": 1},
     "backtrace/eu-stack.txt": {"main;pause": 1},
     "backtrace/pstack.txt": {"main;pause": 1},
+    "backtrace/solaris.txt": {"main;pause": 1, "[unknown];read": 1},
     "gperftools_heap/sampled.txt": {"app+0x1010": 524320},
     "gperftools_cpu/little-64": {"app+0x1200;app+0x1010": 5, "app+0x1200;app+0x1020": 2},
     "gperftools_cpu/big-32": {"app+0x1200;app+0x1010": 5, "app+0x1200;app+0x1020": 2},
