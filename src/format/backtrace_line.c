@@ -73,7 +73,8 @@ bool backtrace_parse_lwp_frame(struct span line, struct backtrace_line *frame)
 {
     struct span rest;
     *frame = (struct backtrace_line){.number = UINT32_MAX};
-    if (!span_hex_to_u64(span_take_word(&line), &frame->address) || !span_split(line, " (", &line, &rest))
+    if (!span_hex_to_u64(span_take_word(&line), &frame->address) ||
+        !span_split(line, " (", &line, &rest))
         return false;
     if (span_first(line) != '?')
         frame->function = span_trim(line);

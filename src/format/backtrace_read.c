@@ -114,7 +114,8 @@ static struct error *read_line(struct backtraces *backtraces, struct span line)
             (struct thread){.pid = id, .process_name = reading_string(reading, name)};
     } else if (tells_of_truncation(line)) {
         end_stack(backtraces, true);
-    } else if (backtraces->last_number == UINT32_MAX && !line_is_filler(line) && span_first(line) != '-') {
+    } else if (backtraces->last_number == UINT32_MAX && !line_is_filler(line) &&
+               span_first(line) != '-') {
         end_stack(backtraces, false); // pstack's heading of the next process or thread
     } else if (backtraces->lacks_place && !span_contains(line, " = ") &&
                backtrace_take_place(&rest, &frame)) {
@@ -161,4 +162,5 @@ static bool detect_backtraces(struct span head)
     return false;
 }
 
-const struct format_reader backtrace_reader = {"backtrace", detect_backtraces, read_backtraces, .is_pasted = true};
+const struct format_reader backtrace_reader = {"backtrace", detect_backtraces, read_backtraces,
+                                               .is_pasted = true};

@@ -25,7 +25,8 @@ struct estimate {
     VEC(struct path) paths;
     VEC(struct range) ranges; // by node: its paths
     double grain;             // the least cost that keeps a path of its own
-    long double spent;        // so far, for counting whole samples
+    double fraction;
+    long double spent; // so far, for counting whole samples
 };
 
 void cost_graph_deinit(struct cost_graph *graph)
@@ -123,18 +124,37 @@ static size_t path_at(const struct estimate *estimate, struct range range, doubl
     return range.first;
 }
 
+/** Light paths take turns to stand for their neighbours, so that none gains or loses in the sum. */
+static double next_fraction(struct estimate *estimate)
+{
+    const double golden = 0.6180339887498949;
+    estimate->fraction += estimate->fraction + golden < 1 ? golden : golden - 1;
+    return estimate->fraction;
+}
+
 static stack_id extend(const struct estimate *estimate, stack_id stack, frame_id frame)
 {
     struct profile *profile = estimate->graph->reading->profile;
     return profile_stack(profile, stack, profile_location_of(profile, &frame, 1));
 }
 
-/** Gives a callee the paths of one caller, each with its share of the arc's flow. */
-static struct error *inherit_paths(struct estimate *estimate, uint32_t position, double *end)
+static struct error *follow(const struct estimate *estimate, struct detour way, struct path *path)
 {
-    struct graph_arc arc = estimate->graph->arcs.items[position];
-    struct range range = estimate->ranges.items[arc.caller];
-    double flow = estimate->flow.flows.items[position];
+    for (uint32_t position = way.arc;;) {
+        struct graph_arc arc = estimate->graph->arcs.items[position];
+        TRY(reading_check_depth(estimate->graph->reading, ++path->depth));
+        path->callers = extend(estimate, path->callers, arc.frame);
+        if (arc.callee == way.entry)
+            return NULL;
+        position = estimate->flow.ways_back.items[arc.callee];
+    }
+}
+
+/** Gives a callee the paths of one caller, each with its share of the arc's flow. */
+static struct error *inherit_paths(struct estimate *estimate, struct detour way, double *end)
+{
+    struct range range = estimate->ranges.items[estimate->graph->arcs.items[way.arc].caller];
+    double flow = way.flow;
     if (range.first == range.end)
         return NULL;
     double whole = estimate->paths.items[range.end - 1].end;
@@ -142,11 +162,12 @@ static struct error *inherit_paths(struct estimate *estimate, uint32_t position,
     for (double from = 0; range.first < range.end;) {
         size_t last = path_at(estimate, range, from + step);
         double to = estimate->paths.items[last].end;
-        struct path path = estimate->paths.items[path_at(estimate, range, (from + to) / 2)];
+        double point = from + (to - from) * next_fraction(estimate);
+        struct path path = estimate->paths.items[path_at(estimate, range, point)];
         *end += (to - from) / whole * flow;
-        TRY(reading_check_depth(estimate->graph->reading, path.depth + 1));
-        VEC_PUSH(&estimate->paths,
-                 {extend(estimate, path.callers, arc.frame), path.depth + 1, *end});
+        path.end = *end;
+        TRY(follow(estimate, way, &path));
+        VEC_PUSH(&estimate->paths, path);
         from = to;
         range.first = last + 1;
     }
@@ -162,8 +183,14 @@ static struct error *find_paths(struct estimate *estimate, graph_node node)
         VEC_PUSH(&estimate->paths, {root_for(estimate, node), 1, end});
     EACH_OF_NODE (arc, &flow->callers, node)
         if (flow->flows.items[*arc] > 0)
-            TRY(inherit_paths(estimate, *arc, &end));
-    if (end <= 0) {
+            TRY(inherit_paths(estimate, (struct detour){*arc, node, flow->flows.items[*arc]},
+                              &end));
+    while (estimate->flow.detours.count && VEC_LAST(&flow->detours).entry == node) {
+        struct detour detour = flow->detours.items[--estimate->flow.detours.count];
+        if (detour.flow > 0)
+            TRY(inherit_paths(estimate, detour, &end));
+    }
+    if (end <= 0 && flow->totals.items[node] > 0) {
         // Its callers' shares were too small for a double.
         estimate->paths.count = first;
         VEC_PUSH(&estimate->paths, {root_for(estimate, node), 1, 1});
@@ -178,7 +205,7 @@ static void add_sample(struct estimate *estimate, stack_id stack, uint64_t weigh
     estimate->spent += weight;
     struct sample sample = {
         .weight = weight, .count = 1, .stack = stack, .metric = estimate->metric};
-    if (period)
+    if (period > 0)
         sample.count =
             saturating_round(estimate->spent / period) - saturating_round(before / period);
     profile_add_sample(estimate->graph->reading->profile, sample);
@@ -189,6 +216,8 @@ static void add_self_costs(struct estimate *estimate, graph_node node)
 {
     const struct cost_graph *graph = estimate->graph;
     struct range range = estimate->ranges.items[node];
+    if (range.first == range.end)
+        return;
     uint64_t self = 0, dealt = 0;
     EACH_OF_NODE (position, &estimate->flow.self_costs, node)
         self = saturating_add(self, graph->place_costs.items[*position].cost);
@@ -221,8 +250,6 @@ static struct error *estimate_stacks(struct cost_graph *graph, metric_id metric)
     VEC_EACH (total, &estimate.flow.totals)
         estimate.grain += *total * (double)graph->reading->profile->metrics.count / MOST_PATHS;
     VEC_EACH (node, &estimate.flow.order) {
-        if (!(estimate.flow.totals.items[*node] > 0))
-            continue;
         TRY(find_paths(&estimate, *node));
         add_self_costs(&estimate, *node);
     }
@@ -238,7 +265,8 @@ static struct arc profile_arc(const struct cost_graph *graph, uint32_t position)
     struct graph_arc arc = graph->arcs.items[position];
     const char *caller = profile_function_name(profile, graph->functions.items[arc.caller]);
     return (struct arc){.caller = text_equal(caller, FRAME_UNKNOWN_CALLER) ? 0 : arc.frame,
-                        .callee = graph->functions.items[arc.callee]};
+                        .callee = graph->functions.items[arc.callee],
+                        .calls = graph->calls.items[position]};
 }
 
 struct error *cost_graph_finish(struct cost_graph *graph)
@@ -247,19 +275,17 @@ struct error *cost_graph_finish(struct cost_graph *graph)
     profile->stacks_estimated = true;
     for (metric_id metric = 0; metric < profile->metrics.count; metric++)
         TRY(estimate_stacks(graph, metric));
+    CLEANUP(free_p) bool *is_listed = xcalloc(graph->arcs.count + 1, sizeof(bool));
     VEC_EACH (cost, &graph->arc_costs) {
         struct arc arc = profile_arc(graph, cost->owner);
+        arc.calls = is_listed[cost->owner] ? 0 : arc.calls;
         arc.cost = cost->cost;
         arc.metric = cost->metric;
-        arc.calls = graph->calls.items[cost->owner];
-        graph->calls.items[cost->owner] = 0;
         VEC_PUSH(&profile->arcs, arc);
+        is_listed[cost->owner] = true;
     }
-    for (uint32_t i = 0; i < graph->arcs.count; i++) {
-        struct arc arc = profile_arc(graph, i);
-        arc.calls = graph->calls.items[i];
-        if (arc.calls)
-            VEC_PUSH(&profile->arcs, arc);
-    }
+    for (uint32_t i = 0; i < graph->arcs.count; i++)
+        if (!is_listed[i])
+            VEC_PUSH(&profile->arcs, profile_arc(graph, i));
     return NULL;
 }

@@ -74,7 +74,8 @@ static const char *utf16_step(struct decoder *decoder, struct cursor *in, struct
     return status == (size_t)-1 && errno == EILSEQ ? "invalid character" : NULL;
 }
 
-static const char *carriage_return_step(struct decoder *decoder, struct cursor *in, struct buffer *out)
+static const char *carriage_return_step(struct decoder *decoder, struct cursor *in,
+                                        struct buffer *out)
 {
     while (cursor_left(in) && in->offset < STEP_SIZE) {
         char character = (char)cursor_u8(in);

@@ -101,7 +101,7 @@ static uint64_t in_periods(struct folder *folder, uint64_t value)
 
 static void write_line(struct folder *folder, const struct buffer *stack, uint64_t value, FILE *out)
 {
-    if (value && folder->period)
+    if (value && folder->period > 0)
         value = in_periods(folder, value);
     if (!value)
         return;

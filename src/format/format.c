@@ -48,7 +48,8 @@ static struct error *choose_reader(struct reading *reading, const struct format_
         if (wanted && !text_equal(wanted, readers[i]->name))
             continue;
         reading->is_pasted = readers[i]->is_pasted;
-        if (readers[i]->detect(reading->is_pasted ? tidy_pasted_text(head, &reading->tidied) : head)) {
+        if (readers[i]->detect(reading->is_pasted ? tidy_pasted_text(head, &reading->tidied)
+                                                  : head)) {
             *out = readers[i];
             return NULL;
         }

@@ -321,7 +321,7 @@ static struct error *read_gprof(struct reading *reading)
     add_unlisted_functions(&gprof);
     profile_metric(reading->profile, gprof.in_cycles ? "cycles" : METRIC_CPU,
                    gprof.in_cycles ? UNIT_COUNT : UNIT_NANOSECONDS,
-                   gprof.graph.period ? 0 : METRIC_EXACT);
+                   gprof.graph.period > 0 ? 0 : METRIC_EXACT);
     return cost_graph_finish(&gprof.graph);
 }
 

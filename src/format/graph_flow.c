@@ -22,10 +22,11 @@ struct solver {
     struct graph_flow *flow;
     struct by_node callees;
     VEC(double) costs; // by arc
-    u32_vec groups;    // by node: its cycle, or itself alone
+    u32_vec groups;    // by node: the entry of its cycle, or itself
     u32_vec ranks;     // by node: its position in the order
     VEC(bool) seen;
     VEC(struct visit) path;
+    size_t settled_detours; // the rest wait for their cycle's entry
 };
 
 static void by_node_deinit(struct by_node *lists)
@@ -42,6 +43,8 @@ void graph_flow_deinit(struct graph_flow *flow)
     vec_deinit(&flow->totals);
     vec_deinit(&flow->unexplained);
     vec_deinit(&flow->flows);
+    vec_deinit(&flow->detours);
+    vec_deinit(&flow->ways_back);
 }
 
 static void solver_deinit(struct solver *solver)
@@ -148,6 +151,7 @@ static void gather_group(struct solver *solver, graph_node start, u32_vec *membe
             if (solver->groups.items[caller] != NO_GROUP)
                 continue;
             solver->groups.items[caller] = start;
+            solver->flow->ways_back.items[caller] = *arc;
             VEC_PUSH(members, caller);
         }
     }
@@ -211,6 +215,10 @@ static void find_order(struct solver *solver)
             continue;
         gather_group(solver, node, &members);
         graph_node entry = choose_entry(solver, &members);
+        // Gathering it again names the group for its entry, and finds the ways back there.
+        VEC_EACH (member, &members)
+            solver->groups.items[*member] = NO_GROUP;
+        gather_group(solver, entry, &members);
         members.count = 0;
         search_from(solver, entry, &members);
         while (members.count) {
@@ -258,32 +266,61 @@ static void share_out(struct solver *solver, graph_node node, struct caller_clas
     EACH_OF_NODE (arc, &flow->callers, node) {
         if (!is_in_class(solver, *arc, class.is_outside))
             continue;
-        double share = class.cost ? solver->costs.items[*arc] / class.cost
-                                  : calls_of(solver, *arc) / class.calls;
+        double share = class.cost > 0 ? solver->costs.items[*arc] / class.cost
+                                      : calls_of(solver, *arc) / class.calls;
         flow->flows.items[*arc] = amount * share;
         flow->totals.items[solver->graph->arcs.items[*arc].caller] += amount * share;
+    }
+}
+
+/** What an outside call cost beyond its callee's total went on through the cycle's entry. */
+static void note_detours(struct solver *solver, graph_node node)
+{
+    struct graph_flow *flow = solver->flow;
+    EACH_OF_NODE (arc, &flow->callers, node) {
+        double excess = solver->costs.items[*arc] - flow->flows.items[*arc];
+        if (is_between_groups(solver, *arc) && excess >= 1)
+            VEC_PUSH(&flow->detours, {*arc, solver->groups.items[node], excess});
+    }
+}
+
+static void divide_among_outside(struct solver *solver, graph_node node,
+                                 struct caller_class outside)
+{
+    struct graph_flow *flow = solver->flow;
+    double total = flow->totals.items[node], *unexplained = &flow->unexplained.items[node];
+    double claimed = *unexplained + outside.cost;
+    for (size_t i = solver->settled_detours; i < flow->detours.count; i++)
+        claimed += flow->detours.items[i].flow;
+    if (claimed <= 0) {
+        *unexplained = outside.calls > 0 ? 0 : total;
+        share_out(solver, node, outside, total);
+        return;
+    }
+    *unexplained *= total / claimed;
+    share_out(solver, node, outside, outside.cost * total / claimed);
+    while (solver->settled_detours < flow->detours.count) {
+        struct detour *detour = &flow->detours.items[solver->settled_detours++];
+        detour->flow *= total / claimed;
+        flow->totals.items[solver->graph->arcs.items[detour->arc].caller] += detour->flow;
     }
 }
 
 static void divide_total(struct solver *solver, graph_node node)
 {
     double total = solver->flow->totals.items[node];
-    double *unexplained = &solver->flow->unexplained.items[node];
     struct caller_class outside = sum_class(solver, node, true),
                         inside = sum_class(solver, node, false);
-    if (inside.calls) {
-        double owed = solver->graph->lacks_costs
-                          ? total * outside.calls / (outside.calls + inside.calls)
-                          : fmin(total, outside.cost);
-        share_out(solver, node, outside, owed);
-        share_out(solver, node, inside, total - owed);
+    if (inside.calls <= 0) {
+        divide_among_outside(solver, node, outside);
         return;
     }
-    if (!outside.calls)
-        *unexplained = total;
-    else if (*unexplained)
-        *unexplained = total * (*unexplained / (*unexplained + outside.cost));
-    share_out(solver, node, outside, total - *unexplained);
+    double owed = solver->graph->lacks_costs
+                      ? total * outside.calls / (outside.calls + inside.calls)
+                      : fmin(total, outside.cost);
+    share_out(solver, node, outside, owed);
+    share_out(solver, node, inside, total - owed);
+    note_detours(solver, node);
 }
 
 void graph_flow_solve(const struct cost_graph *graph, metric_id metric, struct graph_flow *flow)
@@ -291,6 +328,7 @@ void graph_flow_solve(const struct cost_graph *graph, metric_id metric, struct g
     CLEANUP(solver_deinit) struct solver solver = {graph, flow};
     VEC_RESIZE(&solver.costs, graph->arcs.count);
     VEC_RESIZE(&flow->flows, graph->arcs.count);
+    VEC_RESIZE(&flow->ways_back, graph->functions.count);
     VEC_RESIZE(&flow->totals, graph->functions.count);
     VEC_RESIZE(&flow->unexplained, graph->functions.count);
     VEC_EACH (cost, &graph->arc_costs)

@@ -275,14 +275,17 @@ static void describe_recording(const struct perf_data *data, struct profile *pro
         profile_set_counter(profile, COUNTER_WHOLE_STACKS, 0);
     }
     CLEANUP(free_p)
-    char *cut_key = xasprintf(COUNTER_TRUNCATED_PREFIX "%s", unwind_stop_describe(UNWIND_STACK_END));
+    char *cut_key =
+        xasprintf(COUNTER_TRUNCATED_PREFIX "%s", unwind_stop_describe(UNWIND_STACK_END));
     if (!records->stackless_count && !records->foreign_count &&
         profile_counter(profile, cut_key) > profile->samples.count / NOTABLE_SHARE)
         profile_warn(profile, "perf copied too little of many stacks. `--call-graph dwarf,65528` "
                               "copies the most that it can, and `sonde record` reaches further.");
     if (records->shallow_count > records->chain_count / 2)
-        profile_warn(profile, "Most stacks are at most two frames deep, so callers are missing if the program "
-                              "has no frame pointers. `perf record --call-graph dwarf` needs none.");
+        profile_warn(
+            profile,
+            "Most stacks are at most two frames deep, so callers are missing if the program "
+            "has no frame pointers. `perf record --call-graph dwarf` needs none.");
     if (records->stackless_count)
         profile_warn(profile,
                      "%s has samples with no stacks. Record with `perf record --call-graph dwarf`.",

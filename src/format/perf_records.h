@@ -15,7 +15,7 @@ struct perf_records {
     uint64_t kernel_symbol_address;
 
     uint64_t chain_count;     // samples whose user stack the kernel or the CPU gave
-    uint64_t shallow_count; // those of them that stop at once
+    uint64_t shallow_count;   // those of them that stop at once
     uint64_t stackless_count; // samples that were recorded with no stack
     uint64_t foreign_count;   // stack copies of another architecture
 

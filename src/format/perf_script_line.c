@@ -155,13 +155,15 @@ bool script_take_address(struct span *line, uint64_t *address)
     return true;
 }
 
-bool script_split_off_frame(struct span line, size_t indent, struct span *before, struct span *frame)
+bool script_split_off_frame(struct span line, size_t indent, struct span *before,
+                            struct span *frame)
 {
     for (struct span rest = line; rest.length;) {
         struct span word = span_take_last_word(&rest);
         size_t width = (size_t)(span_end(word) - span_end(rest)) + (rest.length ? 0 : indent);
         uint64_t address;
-        if (width >= ADDRESS_WIDTH && span_end(word) < span_end(line) && span_hex_to_u64(word, &address)) {
+        if (width >= ADDRESS_WIDTH && span_end(word) < span_end(line) &&
+            span_hex_to_u64(word, &address)) {
             *before = rest;
             *frame = span_between(word.text, span_end(line));
             return true;

@@ -31,7 +31,8 @@ bool script_take_address(struct span *line, uint64_t *address);
  * Finds the frame that ends the line of a sample with no stack, by the width that its address is
  * padded to. `indent` is how many blanks the line has lost from its start.
  */
-bool script_split_off_frame(struct span line, size_t indent, struct span *before, struct span *frame);
+bool script_split_off_frame(struct span line, size_t indent, struct span *before,
+                            struct span *frame);
 
 /** Parses what follows the address. */
 struct script_frame script_parse_frame(struct span text);

@@ -346,8 +346,9 @@ static enum style style_of(struct span head)
         if (is_header && !ends_in_count && script_take_address(&header.rest, &address))
             return FULL_HEADERS;
         struct span task, frame;
-        has_lone_frame |= tried == 1 && !ends_in_count && !is_header &&
-                          script_split_off_frame(line, (size_t)(line.text - raw.text), &task, &frame);
+        has_lone_frame |=
+            tried == 1 && !ends_in_count && !is_header &&
+            script_split_off_frame(line, (size_t)(line.text - raw.text), &task, &frame);
         bool is_frame = !is_header && script_take_address(&text, &address) && !ends_in_count;
         if (is_frame && after_header)
             return FULL_HEADERS;
@@ -370,7 +371,8 @@ static struct error *read_perf_script(struct reading *reading)
         else if (script.style == BARE_HEADERS)
             TRY(read_bare_line(&script, line));
         else if (line.length)
-            TRY(script.style == BARE_LINES ? read_lone_line(&script, line) : read_line(&script, line));
+            TRY(script.style == BARE_LINES ? read_lone_line(&script, line)
+                                           : read_line(&script, line));
     }
     TRY(end_sample(&script));
     finish(&script);

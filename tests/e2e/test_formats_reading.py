@@ -176,6 +176,16 @@ def test_a_graph_that_is_all_one_cycle_hangs_under_an_unknown_caller(sonde):
     }
 
 
+def test_each_caller_of_a_cycle_keeps_its_cost_in_the_estimated_stacks(sonde):
+    text = (
+        "events: Ir\nfn=main\ncfn=x\ncalls=1\n1 60\ncfn=y\ncalls=1\n1 40\n"
+        "fn=x\ncfn=a\ncalls=1\n1 60\nfn=y\ncfn=b\ncalls=1\n1 40\n"
+        "fn=a\n1 90\ncfn=b\ncalls=1\n1 5\nfn=b\n1 10\ncfn=a\ncalls=1\n1 35\n"
+    )
+    expected = {"main;x;a": 60, "main;y;b": 10, "main;y;b;a": 30}
+    assert folded_of(sonde, saved(sonde, text)) == expected
+
+
 def test_a_graph_with_countless_paths_keeps_its_self_costs(sonde):
     layers, leaf_cost = 60, 2**40
     text = "events: Ir\nfn=main\n"

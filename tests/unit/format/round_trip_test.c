@@ -51,9 +51,11 @@ static uint64_t weighted_hash(const struct profile *profile, unsigned detail)
                           detail & LINES ? frame.line : 0, detail & ALL_ELSE ? frame.inlined : 0);
         }
         if (detail & ALL_ELSE)
-            buffer_printf(&text, "%u %s", profile->threads.items[sample->thread].tid,
-                          profile_text(profile, profile_label_value(profile, sample->labels, "kind")));
-        sum += hash_bytes(text.data, text.size) * (sample->weight + (detail & ALL_ELSE ? sample->count << 32 : 0));
+            buffer_printf(
+                &text, "%u %s", profile->threads.items[sample->thread].tid,
+                profile_text(profile, profile_label_value(profile, sample->labels, "kind")));
+        sum += hash_bytes(text.data, text.size) *
+               (sample->weight + (detail & ALL_ELSE ? sample->count << 32 : 0));
     }
     return sum;
 }
@@ -91,7 +93,8 @@ static uint64_t cost_below(const struct profile *profile, const char *name)
     VEC_EACH (sample, &profile->samples) {
         profile_stack_frames(profile, sample->stack, &frames);
         VEC_EACH (frame, &frames)
-            if (!strcmp(profile_function_name(profile, profile->frames.items[*frame].function), name))
+            if (!strcmp(profile_function_name(profile, profile->frames.items[*frame].function),
+                        name))
                 total += sample->weight;
     }
     return total;
