@@ -28,12 +28,13 @@ struct trace {
     bool was_late; // a process ran for a while without its uprobes
 };
 
+/** Whether calls may have been missed. */
 static bool update_process(struct trace *trace, pid_t pid)
 {
     pthread_mutex_lock(&trace->lock);
-    bool has_new = !trace->has_ended && placement_update(&trace->placement, pid);
+    bool was_behind = trace->has_ended || placement_update(&trace->placement, pid);
     pthread_mutex_unlock(&trace->lock);
-    return has_new;
+    return was_behind;
 }
 
 static void on_hold(void *trace, pid_t pid)
@@ -131,10 +132,8 @@ static bool review(struct source *source, struct raw_event *event, const struct 
     bool is_birth = event->kind == RAW_FORK && event->pid == event->tid;
     bool is_load = event->kind == RAW_MAPPING && event->mapping.path[0] == '/';
     bool is_held = trace->placement.options.holds_at_loads && !trace->tracer.tracing->missed_holds;
-    if (trace->tracer.options.has_uprobes && (is_birth || is_load) && !is_held) {
-        bool has_gone = !proc_is_running(event->pid);
-        trace->was_late |= update_process(trace, event->pid) || has_gone;
-    }
+    if (trace->tracer.options.has_uprobes && (is_birth || is_load) && !is_held)
+        trace->was_late |= update_process(trace, event->pid);
     if (event->kind == RAW_EXIT) {
         pthread_mutex_lock(&trace->lock);
         placement_forget(&trace->placement, event->pid);

@@ -23,6 +23,7 @@ enum {
     STACK_ALIGNMENT = 16,
 };
 
+static const uint8_t SYSCALL[SYSCALL_SIZE] = {0x0f, 0x05};
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 static const uint8_t SIGRETURN[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
 /* syscall; test %rax, %rax: where glibc's clone() ends its entry, as two stacks return there */
@@ -74,8 +75,8 @@ static size_t indirect_call_size(uint8_t modrm)
     unsigned rm = modrm & 7;
     if (mod == 0 && rm == RM_RIP_RELATIVE)
         return MIN_CALL_SIZE + sizeof(int32_t);
-    return (size_t)(MIN_CALL_SIZE + displacement_sizes[mod] +
-                    (mod != MOD_REGISTER && rm == RM_SIB));
+    size_t sib_size = mod != MOD_REGISTER && rm == RM_SIB;
+    return MIN_CALL_SIZE + sib_size + displacement_sizes[mod];
 }
 
 /* Tells whether the instruction that ends at `address` is a call, and where a direct one leads. */
@@ -234,6 +235,12 @@ bool unwind_guess_frame_pointer(const struct unwind_space *space,
                                 uint64_t start, uint64_t saved_size, uint64_t *fp)
 {
     struct guess guess = {space, memory, module, regs};
+    /* Anywhere but at a call, the frame may be half built or half gone. */
+    uint64_t pc = regs->value[UNWIND_REG_PC];
+    uint64_t callee;
+    if (!code_is(module, pc - SYSCALL_SIZE, SYSCALL, SYSCALL_SIZE) &&
+        call_before(space, pc, &callee) == NOT_A_CALL)
+        return false;
     uint64_t cfa = regs->value[UNWIND_REG_SP] + saved_size + locals_size(&guess, start);
     cfa += -cfa % STACK_ALIGNMENT;
     /* Where the prologue says, any call will do. Past it (alloca), only one to this function. */

@@ -12,6 +12,8 @@ from support.needs import need_tools
 from support.truth import SIGMAS
 
 TRUNCATED = "[truncated]"
+# Seconds to spin. How long the cache takes to warm depends on the machine's load.
+LONGER_AND_LONGER = (1, 5, 20, 60)
 
 
 @pytest.fixture
@@ -37,16 +39,16 @@ def stacks_at_the_bottom(sonde, profile):
 
 
 def test_a_stack_of_8000_frames_is_whole_from_its_first_sample(sonde, limits, bpf):
-    profile = sonde.record([limits, "deep", 8000], *bpf, "-F", 199)
+    profile = sonde.record([limits, "deep", 8000], *bpf, "-F", 19)
     for stack in stacks_at_the_bottom(sonde, profile):
         assert (stack[0], stack.count("recurse")) == ("_start", 8000)
 
 
 def test_a_stack_past_the_limit_is_truncated_and_counted(sonde, limits, bpf):
-    profile = sonde.record([limits, "deep", 40000], *bpf, "-F", 19, env={"SECONDS_TO_SPIN": 1.5})
-    for stack in stacks_at_the_bottom(sonde, profile):
-        assert stack[0] == TRUNCATED or stack.count("recurse") == 40000
-    assert sonde.json("info", profile)["truncated"]["too many frames"] > 0
+    profile = sonde.record([limits, "deep", 100000], *bpf, "-F", 19)
+    stacks = stacks_at_the_bottom(sonde, profile)
+    assert {stack[0] for stack in stacks} == {TRUNCATED}
+    assert sum(sonde.json("info", profile)["truncated"].values()) >= sum(stacks.values())
 
 
 def test_frames_of_400_kib_are_whole_from_the_first_sample(sonde, limits, bpf):
@@ -56,17 +58,17 @@ def test_frames_of_400_kib_are_whole_from_the_first_sample(sonde, limits, bpf):
 
 
 def test_a_stack_too_large_to_copy_is_whole_once_its_rules_are_in(sonde, limits, bpf):
-    command = [limits, "large", 10]
-    profile = sonde.record(command, *bpf, "-F", 49, env={"SECONDS_TO_SPIN": 2})
-    stacks = stacks_at_the_bottom(sonde, profile)
-    whole = [stack for stack in stacks if stack[0] != TRUNCATED]
+    for seconds in LONGER_AND_LONGER:
+        profile = sonde.record([limits, "large", 10], *bpf, env={"SECONDS_TO_SPIN": seconds})
+        whole = [stack for stack in stacks_at_the_bottom(sonde, profile) if stack[0] != TRUNCATED]
+        if whole:
+            break
     assert whole
     assert {(s[0], s.count("hold_large_frames")) for s in whole} == {("_start", 10)}
 
 
 def test_with_a_warm_cache_samples_finish_in_the_kernel(sonde, limits, bpf):
-    # How long the cache takes to warm depends on the load, so a longer run gets another chance.
-    for seconds in (2, 10, 40):
+    for seconds in LONGER_AND_LONGER:
         profile = sonde.record([limits, "deep", 30], *bpf, env={"SECONDS_TO_SPIN": seconds})
         share = sonde.json("info", profile)["kernel_unwound_share"]
         if share > 0.99:

@@ -209,6 +209,12 @@ def test_a_command_outlives_a_tracer_that_is_killed(sonde, traced):
     tracer.kill()
     tracer.wait()
     ask(tracer)
+    tracer.stdin.close()
+
+
+def test_without_ptrace_it_says_that_calls_may_be_missing(sonde, traced):
+    _, warnings = trace(sonde, "work", "--no-ptrace", "--", traced)
+    assert any("may be missing" in warning for warning in warnings)
 
 
 def test_text_and_a_profile_of_the_callers(sonde, traced):

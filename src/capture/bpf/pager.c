@@ -65,9 +65,9 @@ static struct paged_process *add_process(struct pager *pager, pid_t pid)
 {
     if (pager->processes.count == EBPF_MAX_SPACES) {
         struct paged_process *oldest = pager->processes.items;
-        VEC_EACH (process, &pager->processes)
-            if (process->space.generation < oldest->space.generation)
-                oldest = process;
+        for (struct paged_process *other = oldest; other <= &VEC_LAST(&pager->processes); other++)
+            if (other->space.generation < oldest->space.generation)
+                oldest = other;
         forget_process(pager, oldest);
     }
     *map_slot(&pager->position_of_pid, (uint64_t)pid) = pager->processes.count;

@@ -154,7 +154,7 @@ bool placement_update(struct placement *placement, pid_t pid)
     CLEANUP(buffer_deinit) struct buffer maps = {0};
     struct listing listing = {placement, proc_read_maps(pid, &maps)};
     if (!listing.tid || !proc_process_stat(pid, &stat))
-        return false;
+        return true;
     buffer_text(&maps);
     proc_parse_maps(maps.data, list_file, &listing);
     bool has_new = place_files(placement->options.catalog,

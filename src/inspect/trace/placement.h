@@ -12,7 +12,7 @@ struct placement {
     VEC(struct probed_process *) processes;
 };
 
-/** Brings a process's uprobes up to date with what it has mapped. Tells whether it got new ones. */
+/** Brings a process's uprobes up to date. True if it lacked some, or has gone and may have. */
 bool placement_update(struct placement *placement, pid_t pid);
 
 /** Releases what is kept for a process, unless a thread of it still runs. */

@@ -141,7 +141,7 @@ static bool resolve_indirect(const struct search *search, struct function_match 
     if (!library)
         return false;
     struct link_map *loaded = NULL;
-    uint64_t address = (uintptr_t)dlsym(library, function->symbol);
+    uint64_t address = (uintptr_t)dlsym(library, function->name);
     address -= dlinfo(library, RTLD_DI_LINKMAP, &loaded) == 0 ? loaded->l_addr : address;
     dlclose(library);
     uint64_t start, end;

@@ -95,7 +95,7 @@ class Guest:
         self.add(shutil.which("busybox"))
 
     def add(self, path, name=None):
-        """Copies a program or a library to /bin, and the libraries that it needs to their places."""
+        """Copies a program or a library to /bin, and what it links with to its usual place."""
         shutil.copy(path, self.root / "bin" / (name or Path(path).name))
         for library in re.findall(r"(/\S+) \(0x", output_of("ldd", path).stdout):
             copy = self.root / library.lstrip("/")

@@ -50,20 +50,33 @@ static bool read_word(void *context, uint64_t address, uint64_t *word)
     return errno == 0;
 }
 
-static void check_walk(struct stepper *stepper, bool knows_fp)
+static struct unwind_result walk_by_full_steps(const struct unwind_space *space,
+                                               const struct unwind_memory *memory,
+                                               const struct unwind_regs *regs, uint64_t *addresses,
+                                               size_t capacity)
+{
+    struct unwind_cursor cursor = {.regs = *regs};
+    struct unwind_result result = {0, UNWIND_CONTINUE};
+    while (result.stop == UNWIND_CONTINUE && result.depth < capacity) {
+        struct unwind_cursor frame = cursor;
+        struct unwind_frame_facts facts;
+        result.stop = unwind_step_full(space, memory, &cursor, &facts);
+        addresses[result.depth++] =
+            facts.is_entry ? frame.regs.value[UNWIND_REG_PC] : unwind_cursor_address(&frame);
+    }
+    return result;
+}
+
+static void check_walk(struct stepper *stepper, __typeof__(unwind_walk) *walk)
 {
     struct unwind_regs regs;
     unwind_regs_from_ptrace(&regs, &stepper->regs);
-    if (!knows_fp)
-        regs.known &= ~(1U << UNWIND_REG_FP);
     const struct unwind_space space = {find_module, stepper, &stepper->cache};
     const struct unwind_memory memory = {.read = read_word, .context = stepper};
     uint64_t found[MAX_DEPTH];
-    struct unwind_result result = unwind_walk(&space, &memory, &regs, found, MAX_DEPTH);
-    bool is_whole = result.stop == UNWIND_REACHED_ROOT;
-    if (knows_fp && (!is_whole || result.depth <= stepper->calls.count))
+    struct unwind_result result = walk(&space, &memory, &regs, found, MAX_DEPTH);
+    if (result.stop != UNWIND_REACHED_ROOT || result.depth <= stepper->calls.count)
         fail_msg("at 0x%" PRIx64 ": %s", found[0], unwind_stop_describe(result.stop));
-    // Without a register the walk may end early, but must not go astray.
     for (size_t i = 1; i <= stepper->calls.count && i < result.depth; i++)
         if (found[i] != stepper->calls.items[stepper->calls.count - i].address)
             fail_msg("at 0x%" PRIx64 ": caller %zu is wrong", found[0], i);
@@ -108,8 +121,8 @@ static void check_every_instruction(void (*work)(void))
     assert_int_equal(ptrace(PTRACE_SETOPTIONS, stepper->child, 0, PTRACE_O_EXITKILL), 0);
     size_t steps = 0;
     for (int signal = 0; (signal = step(stepper, signal)) != SIGSTOP; steps++) {
-        check_walk(stepper, true);
-        check_walk(stepper, false);
+        check_walk(stepper, unwind_walk);
+        check_walk(stepper, walk_by_full_steps);
     }
     kill(stepper->child, SIGKILL);
     waitpid(stepper->child, NULL, 0);

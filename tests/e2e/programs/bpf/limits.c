@@ -54,7 +54,8 @@ NOINLINE static void replace_code(long offset, char **paths)
     const size_t size = 8192;
     char *code = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (; *paths; paths++) {
-        mmap(code, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, open(*paths, O_RDONLY), 0);
+        int file = open(*paths, O_RDONLY);
+        code = mmap(code, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0);
         void (*run)(long count, unsigned long decoy) = (void *)(code + offset);
         for (double start = thread_seconds(); thread_seconds() - start < seconds;)
             run(1000000, getauxval(AT_ENTRY) + 16);
