@@ -1,5 +1,6 @@
 #include "report/html_header.h"
 
+#include "analysis/call_edges.h"
 #include "base/text.h"
 #include "profile/facts.h"
 #include "report/fit.h"
@@ -20,30 +21,57 @@ static json_t *amount(uint64_t value)
     return json_integer((json_int_t)MIN(value, (uint64_t)INT64_MAX));
 }
 
-// Which series add up to `view`, and how much of it one observation leaves to chance.
-static json_t *measured_json(const struct metric_view *view, const struct population *population,
+// The costs that a call graph states, which the stacks estimated from it only come near.
+static json_t *stated_json(struct html_tables *tables, const struct analysis *analysis)
+{
+    if (!analysis->arcs_have_costs)
+        return json_null();
+    const struct profile *profile = analysis->profile;
+    json_t *totals = json_array(), *calls = json_array();
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        uint64_t total = analysis->functions.items[id].total;
+        if (total)
+            json_array_append_new(
+                totals, json_pack("[oo]", amount(html_tables_function(tables, profile, id)),
+                                  amount(total)));
+    }
+    CLEANUP(vec_deinit) call_edge_vec edges = {0};
+    call_edges_find(analysis, &edges);
+    VEC_EACH (edge, &edges) {
+        json_t *caller = amount(html_tables_function(tables, profile, edge->caller));
+        json_t *callee = amount(html_tables_function(tables, profile, edge->callee));
+        json_array_append_new(calls, json_pack("[ooo]", caller, callee, amount(edge->cost)));
+    }
+    return json_pack("{so so}", "totals", totals, "calls", calls);
+}
+
+// Which series add up to the metric, and how much of it one observation leaves to chance.
+static json_t *measured_json(struct html_tables *tables, const struct analysis *analysis,
                              size_t first_series)
 {
+    const struct metric_view *view = &analysis->metric;
+    const struct population *population = &analysis->population;
     json_t *series = json_array();
     json_array_append_new(series, amount(first_series + view->first));
     if (view->second != view->first)
         json_array_append_new(series, amount(first_series + view->second));
     bool sampled = !population->exact && population->effective > 0;
     double grain = sampled ? (double)population->total / population->effective : 0;
-    return json_pack("{so sf}", "series", series, "grain", grain);
+    return json_pack("{so sb sf so}", "series", series, "counts", view->counts, "grain", grain,
+                     "stated", stated_json(tables, analysis));
 }
 
-static json_t *base_json(const struct html_tables *tables, const struct metric_view *shown)
+static json_t *base_json(struct html_tables *tables, const struct metric_view *shown)
 {
     const struct profile *base = tables->sides[SIDE_BASE].profile;
     if (!base)
         return json_null();
     struct metric_view view;
     CLEANUP(error_destroy_p) struct error *missing = profile_metric_view(base, shown->name, &view);
-    if (missing || !text_equal(view.unit, shown->unit) || view.counts != shown->counts)
+    if (missing || !text_equal(view.unit, shown->unit))
         return json_null();
-    struct population population = population_of(base, &view);
-    return measured_json(&view, &population, tables->sides[SIDE_SHOWN].profile->metrics.count);
+    CLEANUP(analysis_destroy_p) struct analysis *analysis = analysis_create(base, &view, true);
+    return measured_json(tables, analysis, tables->sides[SIDE_SHOWN].profile->metrics.count);
 }
 
 static json_t *metric_json(struct html_tables *tables, const struct metric_view *view)
@@ -51,12 +79,11 @@ static json_t *metric_json(struct html_tables *tables, const struct metric_view 
     // The page takes its names from `tables`, so none need be shortened here.
     CLEANUP(analysis_destroy_p)
     struct analysis *analysis = analysis_create(tables->sides[SIDE_SHOWN].profile, view, true);
-    json_t *metric = measured_json(view, &analysis->population, 0);
+    json_t *metric = measured_json(tables, analysis, 0);
     set(metric, "name", html_json_text(view->name));
     set(metric, "unit", html_json_text(view->unit));
     set(metric, "exact", json_boolean(view->flags & METRIC_EXACT));
     set(metric, "snapshot", json_boolean(view->flags & METRIC_SNAPSHOT));
-    set(metric, "counts", json_boolean(view->counts));
     set(metric, "hasSpeedup", json_boolean(metric_has_speedup(view)));
     set(metric, "total", amount(analysis->population.total));
     set(metric, "base", base_json(tables, view));
@@ -85,8 +112,8 @@ static json_t *arcs_json(struct html_tables *tables)
         if (!arc->calls)
             continue;
         function_id from = profile->frames.items[arc->caller].function;
-        json_int_t caller = from ? (json_int_t)html_tables_function(tables, from) : -1;
-        json_int_t callee = html_tables_function(tables, arc->callee);
+        json_int_t caller = from ? (json_int_t)html_tables_function(tables, profile, from) : -1;
+        json_int_t callee = html_tables_function(tables, profile, arc->callee);
         json_array_append_new(arcs, json_pack("[IIo]", caller, callee, amount(arc->calls)));
     }
     return arcs;

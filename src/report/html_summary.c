@@ -119,7 +119,8 @@ static json_t *callers_json(struct html_tables *tables, const struct profile *pr
     for (size_t i = spot->path.count; i-- > 0 && json_array_size(steps) < MAX_PATH_STEPS;) {
         function_id caller = profile->frames.items[spot->path.items[i]].function;
         if (caller != callee)
-            json_array_insert_new(steps, 0, json_integer(html_tables_function(tables, caller)));
+            json_array_insert_new(steps, 0,
+                                  json_integer(html_tables_function(tables, profile, caller)));
         callee = caller;
     }
     return steps;
@@ -131,10 +132,11 @@ static json_t *lead_json(struct html_tables *tables, const struct analysis *anal
     const struct profile *profile = analysis->profile;
     const struct frame *frame = &profile->frames.items[spot->line.frame];
     const char *source = profile_source_line(profile, frame->file, frame->line);
-    json_t *library =
-        spot->library ? json_integer(html_tables_function(tables, spot->library)) : json_null();
+    json_t *library = spot->library
+                          ? json_integer(html_tables_function(tables, profile, spot->library))
+                          : json_null();
     return json_pack("{sI sf so sI so so so}", "func",
-                     (json_int_t)html_tables_function(tables, frame->function), "share",
+                     (json_int_t)html_tables_function(tables, profile, frame->function), "share",
                      population_fraction(&analysis->population, spot->cost), "file",
                      html_json_text(path_basename(profile_text(profile, frame->file))), "line",
                      (json_int_t)frame->line, "source",

@@ -57,9 +57,11 @@ static uint32_t add_function(struct html_tables *tables, struct html_side *side,
     return index;
 }
 
-uint32_t html_tables_function(struct html_tables *tables, function_id function)
+uint32_t html_tables_function(struct html_tables *tables, const struct profile *profile,
+                              function_id function)
 {
-    return add_function(tables, &tables->sides[SIDE_SHOWN], function);
+    size_t side = profile == tables->sides[SIDE_SHOWN].profile ? SIDE_SHOWN : SIDE_BASE;
+    return add_function(tables, &tables->sides[side], function);
 }
 
 static uint32_t add_frame(struct html_tables *tables, struct html_side *side, frame_id id)

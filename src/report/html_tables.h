@@ -78,8 +78,9 @@ struct html_tables {
     struct call_tree tree; // the stacks as they were found
 };
 
-/** The index of a function of the profile shown. One that no stack uses is added. */
-uint32_t html_tables_function(struct html_tables *tables, function_id function);
+/** The index of a function of either profile. One that no stack uses is added. */
+uint32_t html_tables_function(struct html_tables *tables, const struct profile *profile,
+                              function_id function);
 
 /** The profiles are borrowed. `base` may be NULL. */
 void html_tables_init(struct html_tables *tables, const struct profile *profile,

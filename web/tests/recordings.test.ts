@@ -24,6 +24,9 @@ record("slower", [], "./orders", "16");
 record("wall", ["--wall"], "./orders");
 record("heap", ["--heap=all"], "./orders");
 record("calls", ["--calls"], "./counted");
+sonde("export", "cpu.sonde", "-o", "graph.callgrind");
+sonde("export", "graph.callgrind", "-o", "graph.sonde");
+sonde("export", "graph.sonde", "-o", "graph.html");
 sonde("diff", "cpu.sonde", "slower.sonde", "-f", "html", "-o", "diff.html");
 
 const cpu = report("cpu.sonde");
@@ -47,7 +50,7 @@ async function assertTotal(viewer: Viewer, ...reportArgs: string[]): Promise<voi
   assert.equal(await viewer.text(".total"), `${time(total)} in ${formatCount(samples)} samples`);
 }
 
-for (const name of ["cpu", "wall", "heap", "calls"]) {
+for (const name of ["cpu", "wall", "heap", "calls", "graph"]) {
   test(`every figure of every metric equals the report's: ${name}`, async () => {
     const profile = await payloadOf(name);
     const none = { focus: [], ignore: [], hide: [], collapse: [], hideInlined: false };

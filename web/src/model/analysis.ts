@@ -4,7 +4,7 @@ import { buildCallTree, type CallTree, type Transforms, weighCallTree } from "./
 import type { FlameSource } from "./flame-tree.ts";
 import { type Interval, shareInterval } from "./interval.ts";
 import { lazy } from "./lazy.ts";
-import type { Measured, Metric, Profile } from "./profile.ts";
+import type { Measured, Metric, Profile, Stated } from "./profile.ts";
 import type { SlotRange } from "./state.ts";
 import { type Costs, costsByGroup, linkTree, NONE, ROOT, type Tree } from "./tree.ts";
 
@@ -54,7 +54,7 @@ function sumSamples(shapes: Shapes, { metric, measured, threads, labelSets, time
   let samples = 0;
   for (const index of measured.series) {
     const { stack, thread, labels, slot, span, count, weight } = shapes.profile.series[index];
-    const value = metric.counts ? count : weight;
+    const value = measured.counts ? count : weight;
     for (let row = 0; row < stack.length; row++) {
       const inside = Math.min(slot[row] + span[row], to) - Math.max(slot[row], from);
       if (inside <= 0 || nodeOfStack[stack[row]] === NONE) continue;
@@ -99,6 +99,11 @@ export class Analysis {
     return !(this.shapes.transformed || threads || labelSets || time);
   }
 
+  /** Filters work on the stacks, so what a call graph states holds only without them. */
+  get stated(): Stated | null {
+    return this.whole ? this.scope.measured.stated : null;
+  }
+
   /** Whether any cost lies in a function. */
   get hasFrames(): boolean {
     return this.total > this.byFunction.costs.self[ROOT];
@@ -136,6 +141,8 @@ export class Analysis {
   private sumByFunction(): Costs {
     const { tree, costs } = this.byFunction;
     const count = this.shapes.profile.functions.length;
-    return costsByGroup(tree, costs, count, (node) => tree.key[node]);
+    const summed = costsByGroup(tree, costs, count, (node) => tree.key[node]);
+    for (const [func, total] of this.stated?.totals ?? []) summed.total[func] = total;
+    return summed;
   }
 }

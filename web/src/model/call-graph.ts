@@ -1,7 +1,6 @@
 // The call graph among the functions that matter most.
 
 import type { Analysis } from "./analysis.ts";
-import type { Arc } from "./profile.ts";
 import { NONE, ROOT, walk } from "./tree.ts";
 
 export interface Call {
@@ -95,11 +94,16 @@ function sumCalls(analysis: Analysis, functions: readonly number[]): Call[] {
   return [...calls.values()];
 }
 
-function addCounts(calls: readonly Call[], arcs: readonly Arc[]): void {
+/** Adds what the profile holds beside its stacks: counts of calls, and costs that it states. */
+function addArcs(calls: readonly Call[], analysis: Analysis): void {
   const byEnds = new Map(calls.map((call) => [`${call.caller} ${call.callee}`, call]));
-  for (const [caller, callee, count] of arcs) {
+  for (const [caller, callee, count] of analysis.shapes.profile.arcs) {
     const call = byEnds.get(`${caller} ${callee}`);
     if (call) call.count += count;
+  }
+  for (const [caller, callee, cost] of analysis.stated?.calls ?? []) {
+    const call = byEnds.get(`${caller} ${callee}`);
+    if (call && !call.indirect) call.weight = cost;
   }
 }
 
@@ -124,6 +128,6 @@ export function buildCallGraph(analysis: Analysis, size: number, wanted: number)
     analysis.total * MIN_CALL_SHARE,
     functions.length * MAX_CALLS_PER_FUNCTION,
   );
-  addCounts(calls, analysis.shapes.profile.arcs);
+  addArcs(calls, analysis);
   return { functions, calls, outOf: active.length };
 }

@@ -57,12 +57,21 @@ export interface Lead {
   readonly callers: readonly number[];
 }
 
+/** The costs that a call graph states, which the stacks estimated from it only come near. */
+export interface Stated {
+  readonly totals: readonly (readonly [func: number, total: number])[];
+  readonly calls: readonly (readonly [caller: number, callee: number, cost: number])[];
+}
+
 /** One profile's figures for a metric. */
 export interface Measured {
   /** The indices of the series that add up to it. */
   readonly series: readonly number[];
   /** How much of it one sample leaves to chance; 0 when it is counted, not sampled. */
   readonly grain: number;
+  /** Its value is the series' count, not its weight. */
+  readonly counts: boolean;
+  readonly stated: Stated | null;
 }
 
 export interface Metric extends Measured {
@@ -72,8 +81,6 @@ export interface Metric extends Measured {
   readonly exact: boolean;
   /** A state, not a flow: a time range does not apply to it. */
   readonly snapshot: boolean;
-  /** Its value is the series' count, not its weight. */
-  readonly counts: boolean;
   /** Whether removing a share of it would make the program faster by as much. */
   readonly hasSpeedup: boolean;
   /** Of the whole profile. */

@@ -41,6 +41,7 @@ const NO_METRIC: Metric = {
   hasSpeedup: false,
   total: 0,
   grain: 0,
+  stated: null,
   exact: true,
   snapshot: false,
   counts: true,
@@ -113,8 +114,8 @@ function CurrentView(): VNode {
       {timed && needsSamples && <Overview />}
       {profile.stacksEstimated && (
         <p class="caveat">
-          This profile holds a call graph, not stacks. Self costs and call counts are its own; paths
-          and totals are estimates.
+          This profile holds a call graph, not stacks. The widths in flame graphs, and whatever is
+          filtered, are estimates.
         </p>
       )}
       <Filters />
