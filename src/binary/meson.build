@@ -13,7 +13,7 @@ sources += files(
 
 libraries += [
   cc.find_library('dl'),
-  dependency('capstone'),
+  dependency('capstone').partial_dependency(compile_args: true),
   dependency('libdeflate'),
   dependency('libelf'),
   dependency('liblzma'),

@@ -2,12 +2,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/debug_search.h"
+#include "cli/debug_files.h"
 #include "cli/machine_code.h"
 #include "cli/messages.h"
 #include "format/format.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
+#include "record/naming.h"
 
 const struct cli_option filter_options[] = {
     {"metric", 0, "NAME",
@@ -28,7 +29,7 @@ const struct cli_option input_options[] = {
     {"raw-symbols", 0, NULL,
      "Keep a function's clones (.cold, .part, .isra) apart; needs the recorded binaries"},
     {"source-dir", 0, "DIR", "Look for source files here too; may repeat"},
-    {"debug-dir", 0, "DIR", "Look for debug files here too; may repeat"},
+    DEBUG_FILE_OPTIONS,
     {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
     {"unit", 0, "UNIT", "What the numbers in folded or DTrace stacks are (default: samples)",
      .choices = FOLDED_UNITS},
@@ -119,11 +120,11 @@ struct error *input_adopt(const struct args *args, struct profile *profile, stru
 struct error *input_load(const struct args *args, const char *const *paths, size_t count,
                          struct input *input)
 {
-    CLEANUP(vec_deinit) string_vec debug_dirs = {0};
-    args_all(args, "debug-dir", &debug_dirs);
+    CLEANUP(debug_files_deinit) struct debug_files debug = {0};
+    TRY(debug_files_init(&debug, args));
     struct read_options options = {
         .binary = args_text(args, "binary", NULL),
-        .debug = &(struct debug_options){debug_dirs.items, debug_dirs.count},
+        .debug = &debug.options,
         .unit = args_text(args, "unit", NULL),
         .exact_times = input->exact_times || args_has(args, "time"),
     };
@@ -141,6 +142,8 @@ struct error *input_load(const struct args *args, const char *const *paths, size
                        paths[i]));
     }
     cli_progress_clear();
+    if (debug.directories.count)
+        naming_name_profile(profile, &(struct naming_options){.debug = debug.options});
     return input_adopt(args, TAKE(profile), input);
 }
 

@@ -4,11 +4,12 @@
 #include "base/text.h"
 #include "binary/disassemble.h"
 #include "profile/facts.h"
+#include "cli/debug_files.h"
 #include "record/elf_unwind.h"
 #include "symbolize/symbolizer.h"
 
 struct binary {
-    string_vec debug_dirs;
+    struct debug_files debug;
     struct elf_file *elf;
     struct symbolizer *symbolizer;
 };
@@ -17,7 +18,7 @@ static void binary_deinit(struct binary *binary)
 {
     symbolizer_destroy(binary->symbolizer);
     elf_file_destroy(binary->elf);
-    vec_deinit(&binary->debug_dirs);
+    debug_files_deinit(&binary->debug);
 }
 
 static struct elf_file *open_if_same(const char *path, const char *build_id)
@@ -35,9 +36,8 @@ static struct error *binary_open(const struct args *args, const struct profile *
     const char *build_id = profile_text(profile, module->build_id);
     if (!id || module->kind != MODULE_USER)
         return error_new(ERROR_UNSUPPORTED, "its code is in no file that the profile names");
-    args_all(args, "debug-dir", &binary->debug_dirs);
-    struct debug_search search = {{binary->debug_dirs.items, binary->debug_dirs.count},
-                                  NO_TARGET_ROOT};
+    TRY(debug_files_init(&binary->debug, args));
+    struct debug_search search = {binary->debug.options, NO_TARGET_ROOT};
     const char *given = args_text(args, "binary", NULL);
     if (given && (*build_id || text_equal(path_basename(given), path_basename(path))))
         binary->elf = open_if_same(given, build_id);

@@ -296,6 +296,7 @@ def test_symbolize_names_a_profile_again_without_the_binary(sonde, chain, workdi
     after = sonde.stacks("named.sonde")
     assert_chain(after, CHAIN, "leaf")
     assert abs(after.total() - before.total()) <= len(after)  # each line is rounded
+    assert sonde.stacks(profile, "--debug-dir", debug) == after
     assert profile.read_bytes() == original
     old, new = sonde.json("info", profile), sonde.json("info", "named.sonde")
     assert all(old[key] == new[key] for key in ("total", "samples", "command", "whole_stacks"))
