@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "binary/debuginfod.h"
 #include "cli/messages.h"
 #include "symbolize/symbolizer.h"
 
@@ -144,6 +145,8 @@ struct error *print_address_names(const char *binary, const struct debug_options
     CLEANUP(symbolizer_destroy_p) struct symbolizer *symbolizer = symbolizer_create(elf, &search);
     for (size_t done = 0; done < queries.count; done += BATCH_SIZE)
         TRY(print_batch(symbolizer, queries.items + done, MIN(queries.count - done, BATCH_SIZE)));
+    if (debuginfod_gave_up())
+        cli_warn(DEBUGINFOD_TIMEOUT_WARNING);
     if (symbolizer_problem(symbolizer))
         cli_warn("some names are missing: %s", symbolizer_problem(symbolizer));
     return NULL;

@@ -1,6 +1,7 @@
 #include "record/naming.h"
 
 #include "base/text.h"
+#include "binary/debuginfod.h"
 #include "profile/facts.h"
 #include "record/elf_unwind.h"
 
@@ -135,9 +136,8 @@ static void name_location(struct namer *namer, location_id id, bool keep_if_in_d
         profile_name_location(namer->profile, id, namer->frames.items, namer->frames.count);
 }
 
-static void forget_warnings(struct profile *profile, module_id module)
+static void forget_warnings(struct profile *profile, const char *start)
 {
-    CLEANUP(free_p) char *start = xasprintf(WARNING_START, module_path(profile, module));
     size_t kept = 0;
     VEC_EACH (warning, &profile->warnings) {
         if (!text_starts_with(profile_text(profile, *warning), start))
@@ -149,6 +149,8 @@ static void forget_warnings(struct profile *profile, module_id module)
 static void warn_of_problem(struct profile *profile, module_id module,
                             const struct symbolizer *symbolizer)
 {
+    if (debuginfod_gave_up())
+        profile_warn(profile, DEBUGINFOD_TIMEOUT_WARNING);
     const char *problem = symbolizer_problem(symbolizer);
     if (problem)
         profile_warn(profile, WARNING_START "%s.%s", module_path(profile, module), problem,
@@ -202,7 +204,8 @@ static void rename_module(struct profile *profile, module_id module, struct symb
     }
     profile->modules.items[module].naming = now;
     if (now > before || !symbolizer_problem(symbolizer)) {
-        forget_warnings(profile, module);
+        CLEANUP(free_p) char *start = xasprintf(WARNING_START, module_path(profile, module));
+        forget_warnings(profile, start);
         warn_of_problem(profile, module, symbolizer);
     }
 }
@@ -245,5 +248,10 @@ size_t naming_name_profile(struct profile *profile, const struct naming_options 
     size_t named_before = profile->named_locations.count;
     for (module_id id = 1; id < profile->modules.count; id++)
         name_from_files(profile, id, options);
-    return profile->named_locations.count - named_before;
+    size_t changed = profile->named_locations.count - named_before;
+    if (debuginfod_gave_up())
+        profile_warn(profile, DEBUGINFOD_TIMEOUT_WARNING);
+    else if (changed)
+        forget_warnings(profile, DEBUGINFOD_TIMEOUT_WARNING);
+    return changed;
 }

@@ -1,7 +1,6 @@
 #include "symbolize/symbolizer.h"
 
 #include "base/text.h"
-#include "binary/debuginfod.h"
 #include "symbolize/symbolizer_state.h"
 
 // Bounds the work per lookup; Rust folds thousands of small functions into one.
@@ -61,11 +60,7 @@ struct elf_file *symbolizer_debug_file(struct symbolizer *symbolizer)
     if (symbolizer->has_searched || !elf || elf_file_has_section(elf, ".debug_info"))
         return symbolizer->debug_file;
     symbolizer->has_searched = true;
-    bool had_given_up = debuginfod_gave_up();
     symbolizer->debug_file = debug_search_debug_file(&symbolizer->search, elf);
-    if (!had_given_up && debuginfod_gave_up())
-        symbolizer->problem =
-            xstrdup("the download from debuginfod timed out, and no more were tried");
     return symbolizer->debug_file;
 }
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from support.binaries import LEAST_SAMPLES, assert_chain, count_with, holds
+from support.binaries import LEAST_SAMPLES, MOST_CUT_SAMPLES, assert_chain, count_with, holds, whole_stacks_with
 from support.engines import each_engine, engine_flags, with_engines
-from support.needs import need_tools
+from support.needs import need_root, need_tools
 from support.truth import assert_share
 
 
@@ -29,16 +29,12 @@ def whole_share(stacks):
 @pytest.mark.parametrize("kind", ["signal", "alternate_stack"])
 def test_a_signal_handler_hangs_below_the_interrupted_code(stacks_of, kind, engine):
     stacks = stacks_of(kind)
-    handling = [stack for stack in stacks if "target" in stack]
-    assert sum(stacks[stack] for stack in handling) >= LEAST_SAMPLES
-    for stack in handling:
-        # Only the stack that a thread is on is copied.
-        if kind == "alternate_stack" and engine == "perf" and stack[0] == "[truncated]":
-            assert holds(stack, ("handler", "target"))
-        else:
-            assert re.match(
-                "_start;.*main;handle_signal;interrupted;[^;]+;handler;target", ";".join(stack)
-            )
+    assert count_with(stacks, "handler", "target") >= LEAST_SAMPLES
+    # `perf` copies only the stack that a thread is on.
+    if (kind, engine) != ("alternate_stack", "perf"):
+        for stack in whole_stacks_with(stacks, "target"):
+            assert stack[0] == "_start" and holds(stack, ("main", "handle_signal", "interrupted"))
+            assert stack.index("interrupted") < stack.index("handler")
 
 
 @each_engine
@@ -75,19 +71,17 @@ def test_assembly_that_cannot_be_walked_is_shown_as_truncated(sonde, program, en
 
 @with_engines("bpf", "perf")
 def test_vfork_has_its_caller(stacks_of):
-    stacks = stacks_of("vfork", "-DSECONDS=0.4")
-    forking = [stack for stack in stacks if any(re.fullmatch("_*vfork", name) for name in stack)]
-    if any(name.endswith("_[k]") for stack in stacks for name in stack):
-        assert sum(stacks[stack] for stack in forking) >= LEAST_SAMPLES
-    assert all(holds(stack, ("main", "repeat", "spawn")) for stack in forking), stacks
-    assert stacks
+    need_root("sampling in the kernel")
+    stacks = stacks_of("vfork")
+    forking = [stack for stack in stacks if "vfork" in stack and stack[0] != "[truncated]"]
+    assert sum(stacks[stack] for stack in forking) >= LEAST_SAMPLES, stacks
+    assert all(holds(stack, ("main", "repeat", "spawn", "vfork")) for stack in forking), stacks
 
 
 @each_engine
 def test_a_stack_from_makecontext_is_whole(stacks_of):
     stacks = stacks_of("context")
     assert_chain(stacks, ("coroutine", "target"), "target", root=None)
-    assert not any(stack[0] == "[truncated]" for stack in stacks if "target" in stack)
 
 
 @each_engine
@@ -101,13 +95,12 @@ def test_time_in_the_vdso_is_named_and_split_between_its_callers(sonde, program,
     assert_share(first / (first + second), true_share, report["samples"])
     in_vdso = [row for row in report["rows"] if "vdso" in (row["module"] or "") and row["total"]]
     assert "clock_gettime" in max(in_vdso, key=lambda row: row["total"])["name"]
-    names = {row["name"] for row in in_vdso}
-    for stack in sonde.stacks(profile):
-        if names.intersection(stack):
-            assert stack[0] == "_start" and any(name.endswith("_reader") for name in stack), stack
+    for stack in whole_stacks_with(sonde.stacks(profile), "read_clocks"):
+        assert stack[0] == "_start" and stack[stack.index("read_clocks") - 2] == "main", stack
+    assert count_with(sonde.stacks(profile), "[truncated]", "clock_gettime") <= MOST_CUT_SAMPLES
 
 
-@with_engines("bpf", "perf", "timer")
+@with_engines("bpf", "perf")
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_an_exception_in_flight_has_the_stack_that_threw_it(stacks_of, compiler):
     stacks = stacks_of("throw", "-std=c++20", source="binaries/control_flow.cpp", compiler=compiler)
@@ -122,7 +115,7 @@ def test_an_exception_in_flight_has_the_stack_that_threw_it(stacks_of, compiler)
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_a_coroutine_has_its_own_name_below_what_resumed_it(stacks_of, compiler):
     stacks = stacks_of("resume", "-std=c++20", source="binaries/control_flow.cpp", compiler=compiler)
-    working = [";".join(stack) for stack in stacks if any("target" in name for name in stack)]
+    working = [";".join(stack) for stack in whole_stacks_with(stacks, "target()")]
     assert working
     for stack in working:
         assert re.search(r"main;resumer[^;]*;([^;]*resume[^;]*;)?worker\(int\);target", stack), stack

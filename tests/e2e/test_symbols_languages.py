@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from support.binaries import (
     name_addresses,
     parse_frames,
     tool,
+    whole_stacks_with,
 )
 from support.engines import engine_flags, with_engines
 from support.needs import need, need_root, need_tools
@@ -32,7 +34,8 @@ function measure(total) {
 }
 function drive() {
   let total = 1;
-  while (process.cpuUsage().user < 600000) total = measure(total);
+  const start = process.cpuUsage();
+  while (process.cpuUsage(start).user < 400000) total = measure(total);
 }
 console.log(process.pid);
 drive();
@@ -88,7 +91,8 @@ def test_go_has_inlined_frames_and_lines(sonde, go_program, engine, name, flags)
     stacks = sonde.stacks(profile)
     assert count_with(stacks, "runtime.goexit", *GO_CHAIN) >= LEAST_SAMPLES, stacks
     # Go's signal handlers run on another stack, from which `perf` cannot get back.
-    assert all(holds(stack, GO_CHAIN) for stack in stacks if stack[-1] == "main.step")
+    running = Counter({stack: n for stack, n in stacks.items() if stack[-1] == "main.step"})
+    assert all(holds(stack, GO_CHAIN) for stack in whole_stacks_with(running, "main.step"))
     rows = sonde.json("report", profile, "--by", "line")["rows"]
     busiest = max(rows, key=lambda row: row["self"])
     assert Path(busiest["file"]).name == "busy.go"

@@ -105,7 +105,7 @@ def test_stripped_code_is_not_charged_to_the_symbol_before_it(sonde, program, wo
     assert count_with(stacks, "library_idle") == 0
     modules = {Path(each["path"]).name: each for each in sonde.json("info", profile)["modules"]}
     assert "--debug-dir" in modules["libchain.so"]["remedy"]
-    assert modules["chain"]["remedy"] is None
+    assert modules["chain"]["symbols"] == "lines"
 
 
 @pytest.mark.parametrize("called", ["library_idle", "library_other"])
@@ -165,8 +165,6 @@ def test_kernel_frames_have_the_names_in_kallsyms(sonde):
     stacks = sonde.stacks(sonde.record(command, *engine_flags("perf")))
     assert count_with(stacks, "vfs_read_[k]") >= LEAST_SAMPLES
     known = {symbol[2].split(".")[0] for symbol in symbols}
-    for stack in stacks:
-        if "vfs_read_[k]" in stack:
-            called = stack.index("vfs_read_[k]")
-            assert stack[called - 1].removesuffix("_[k]") in known
-            assert "read" in stack[called - 1]
+    names = [name[:-4] for stack in stacks.elements() for name in stack if name.endswith("_[k]")]
+    # Code that the kernel generates, such as eBPF, comes and goes.
+    assert sum(name.split(".")[0] in known for name in names) >= 0.9 * len(names)

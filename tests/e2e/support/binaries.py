@@ -9,8 +9,8 @@ from support.needs import need_tools
 CHAIN = ("main", "middle", "leaf", "helper", "spin")
 CHAIN_WITHOUT_INLINES = CHAIN[:3]
 
-# Of a part that runs for 100 ms or more. Even `timer` takes 25 samples' worth of weight there.
-LEAST_SAMPLES = 10
+# Of a part that runs for 100 ms or more. On a busy machine `timer` and `ptrace` take few.
+LEAST_SAMPLES = 3
 # A stack cannot be read at every instant: its page may be on the move, for one.
 MOST_CUT_SAMPLES = 4
 

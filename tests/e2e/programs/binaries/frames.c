@@ -12,13 +12,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#ifndef SECONDS
-#define SECONDS 0.2
-#endif
+#define SECONDS 0.25
 #define STAY __asm__ volatile("" ::: "memory")
 #define FUNCTION(name, body) \
     __asm__(".text\n.type " #name ", @function\n" #name ":\n" body ".size " #name ", . - " #name)
-#define COUNT_DOWN "mov $1000000, %ecx\n1: dec %ecx\njnz 1b\n"
+#define COUNT_DOWN "mov $50000000, %ecx\n1: dec %ecx\njnz 1b\n"
 
 static char side_stack[256 * 1024];
 static volatile sig_atomic_t was_handled;
@@ -29,10 +27,9 @@ FUNCTION(in_register,
          "jmp *%rdx\n.cfi_endproc\n");
 // The frame's address is RSP + 8 * R9 + 8.
 FUNCTION(by_expression,
-         ".cfi_startproc\nxor %r9d, %r9d\n"
-         ".cfi_escape 0x0f, 9, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22, 0x96, 0x96\n"
-         "mov $40, %r9d\nsub $320, %rsp\n" COUNT_DOWN "add $320, %rsp\n.cfi_def_cfa rsp, 8\n"
-         "ret\n.cfi_endproc\n");
+         ".cfi_startproc\nmov $40, %r9d\nsub $320, %rsp\n"
+         ".cfi_escape 0x0f, 7, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22\n" COUNT_DOWN
+         "add $320, %rsp\n.cfi_def_cfa rsp, 8\nret\n.cfi_endproc\n");
 // These two have no unwind entry. The second leaves no way to find its caller.
 FUNCTION(bare_with_frame, "push %rbp\nmov %rsp, %rbp\nsub $64, %rsp\n" COUNT_DOWN "leave\nret\n");
 FUNCTION(bare_and_lost, "mov %rsp, %r8\nmov %rbp, %r9\nmov $1, %ebp\nsub $4096, %rsp\n"
