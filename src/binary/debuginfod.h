@@ -6,8 +6,8 @@
 
 #include "binary/debug_search.h"
 
-#define DEBUGINFOD_TIMEOUT_WARNING                                                          \
-    "The download from debuginfod timed out, so some names may be missing. Raise "          \
+#define DEBUGINFOD_TIMEOUT_WARNING                                                 \
+    "The download from debuginfod timed out, so some names may be missing. Raise " \
     "DEBUGINFOD_TIMEOUT, or run `sonde symbolize` later."
 
 enum download_kind {

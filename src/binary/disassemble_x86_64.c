@@ -86,7 +86,8 @@ struct error *disassemble(const struct elf_file *elf, struct elf_addr start, uin
         return error_new(ERROR_UNSUPPORTED, "cannot disassemble: %s is not installed",
                          LIBRARY_NAME(CS_API_MAJOR));
     csh capstone;
-    cs_err status = library.open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, &capstone);
+    cs_err status =
+        library.open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, &capstone);
     if (status != CS_ERR_OK)
         return error_new(ERROR_UNSUPPORTED, "cannot disassemble: Capstone's error %d", status);
     library.option(capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);

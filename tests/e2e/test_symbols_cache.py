@@ -68,7 +68,9 @@ def test_concurrent_runs_agree(sonde, subject, workdir):
         runs = []
         for _ in range(6):
             with (workdir / "addresses").open() as addresses:
-                runs.append(sonde.start("symbolize", "--addresses", subject.binary, stdin=addresses))
+                runs.append(
+                    sonde.start("symbolize", "--addresses", subject.binary, stdin=addresses)
+                )
         assert all(run.communicate()[0] == subject.expected for run in runs)
 
 

@@ -4,7 +4,14 @@ import re
 
 import pytest
 
-from support.binaries import LEAST_SAMPLES, MOST_CUT_SAMPLES, assert_chain, count_with, holds, whole_stacks_with
+from support.binaries import (
+    LEAST_SAMPLES,
+    MOST_CUT_SAMPLES,
+    assert_chain,
+    count_with,
+    holds,
+    whole_stacks_with,
+)
 from support.engines import each_engine, engine_flags, with_engines
 from support.needs import need_root, need_tools
 from support.truth import assert_share
@@ -88,7 +95,9 @@ def test_a_stack_from_makecontext_is_whole(stacks_of):
 def test_time_in_the_vdso_is_named_and_split_between_its_callers(sonde, program, engine):
     profile = sonde.folder / "clocks.sonde"
     command = [program("binaries/frames.c"), "clocks"]
-    true_share = float(sonde.run("record", "-o", profile, *engine_flags(engine), "--", *command).stdout)
+    true_share = float(
+        sonde.run("record", "-o", profile, *engine_flags(engine), "--", *command).stdout
+    )
     report = sonde.json("report", profile)
     rows = {row["name"]: row for row in report["rows"]}
     first, second = rows["first_clock_reader"]["total"], rows["second_clock_reader"]["total"]
@@ -114,11 +123,15 @@ def test_an_exception_in_flight_has_the_stack_that_threw_it(stacks_of, compiler)
 @with_engines("bpf", "perf")
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_a_coroutine_has_its_own_name_below_what_resumed_it(stacks_of, compiler):
-    stacks = stacks_of("resume", "-std=c++20", source="binaries/control_flow.cpp", compiler=compiler)
+    stacks = stacks_of(
+        "resume", "-std=c++20", source="binaries/control_flow.cpp", compiler=compiler
+    )
     working = [";".join(stack) for stack in whole_stacks_with(stacks, "target()")]
     assert working
     for stack in working:
-        assert re.search(r"main;resumer[^;]*;([^;]*resume[^;]*;)?worker\(int\);target", stack), stack
+        assert re.search(r"main;resumer[^;]*;([^;]*resume[^;]*;)?worker\(int\);target", stack), (
+            stack
+        )
 
 
 @with_engines("bpf", "perf")

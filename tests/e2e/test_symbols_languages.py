@@ -58,7 +58,9 @@ def test_rust_is_demangled(sonde, stage, workdir, mangling, prefix):
     assert symbol.startswith(prefix)
     stacks = sonde.stacks(sonde.record([workdir / "busy"]), "--full-names")
     method = {"legacy": "busy::shapes::Shape<T>", "v0": "<busy::shapes::Shape<u32>>"}[mangling]
-    assert_chain(stacks, ("busy::main", f"{method}::measure", "busy::shapes::step"), f"{method}::measure")
+    assert_chain(
+        stacks, ("busy::main", f"{method}::measure", "busy::shapes::step"), f"{method}::measure"
+    )
     assert not any(re.search(r"^_(R|ZN)|::h[0-9a-f]{16}", name) for s in stacks for name in s)
 
 
@@ -208,6 +210,10 @@ def test_node_is_named_and_walked_to_the_root(sonde, engine):
 def test_the_jvm_is_named_from_the_map_that_it_writes_at_exit(sonde, stage, workdir, engine):
     need_tools("javac", "java")
     tool("javac", "-d", workdir, stage / "programs/binaries/Busy.java")
-    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer"]
+    flags = [
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DumpPerfMapAtExit",
+        "-XX:+PreserveFramePointer",
+    ]
     stacks = record_runtime(sonde, engine, "java", *flags, "-XX:-Inline", "-cp", workdir, "Busy")
     assert count_matching(stacks, r"^[^[].*JavaMain;.*Busy\.measure") >= LEAST_SAMPLES, stacks

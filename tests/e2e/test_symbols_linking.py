@@ -131,7 +131,11 @@ def test_folded_functions_are_shown_together(sonde, program, linker):
     flags = ("-fno-ipa-icf", "-ffunction-sections", linker_flag(linker), "-Wl,--icf=all")
     binary = program("binaries/pieces.c", *flags)
     names = [
-        {name for name in sonde.rows(sonde.record([binary, which]), "--full-names") if "twin" in name}
+        {
+            name
+            for name in sonde.rows(sonde.record([binary, which]), "--full-names")
+            if "twin" in name
+        }
         for which in ("first", "second")
     ]
     assert names[0] == names[1]

@@ -26,10 +26,9 @@ FUNCTION(in_register,
          ".cfi_startproc\npop %rdx\n.cfi_def_cfa_offset 0\n.cfi_register rip, rdx\n" COUNT_DOWN
          "jmp *%rdx\n.cfi_endproc\n");
 // The frame's address is RSP + 8 * R9 + 8.
-FUNCTION(by_expression,
-         ".cfi_startproc\nmov $40, %r9d\nsub $320, %rsp\n"
-         ".cfi_escape 0x0f, 7, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22\n" COUNT_DOWN
-         "add $320, %rsp\n.cfi_def_cfa rsp, 8\nret\n.cfi_endproc\n");
+FUNCTION(by_expression, ".cfi_startproc\nmov $40, %r9d\nsub $320, %rsp\n"
+                        ".cfi_escape 0x0f, 7, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22\n" COUNT_DOWN
+                        "add $320, %rsp\n.cfi_def_cfa rsp, 8\nret\n.cfi_endproc\n");
 // These two have no unwind entry. The second leaves no way to find its caller.
 FUNCTION(bare_with_frame, "push %rbp\nmov %rsp, %rbp\nsub $64, %rsp\n" COUNT_DOWN "leave\nret\n");
 FUNCTION(bare_and_lost, "mov %rsp, %r8\nmov %rbp, %r9\nmov $1, %ebp\nsub $4096, %rsp\n"
