@@ -3,8 +3,8 @@
 #include "analysis/short_name.h"
 #include "base/text.h"
 #include "binary/disassemble.h"
-#include "profile/facts.h"
 #include "cli/debug_files.h"
+#include "profile/facts.h"
 #include "record/elf_unwind.h"
 #include "symbolize/symbolizer.h"
 

@@ -236,6 +236,19 @@ def test_a_debug_file_of_another_build_is_not_used(sonde, program, workdir, iden
     assert names_in(name_addresses(sonde, binary, addresses)) == {"??"}
 
 
+def test_a_link_in_a_container_leads_to_the_containers_debug_file(sonde, chain, workdir):
+    need_root("making a mount namespace")
+    inside, private = workdir / "inside", workdir / "private"
+    separate_debug_file(chain, inside / "real.debug")
+    chain.rename(inside / "chain")
+    (inside / "chain.debug").symlink_to(private / "real.debug")
+    private.mkdir()
+    # The shell outlives the program, so that its file tree can still be reached.
+    script = f"mount --bind {inside} {private} && {private}/chain && {private}/chain && echo"
+    profile = sonde.record(["unshare", "--mount", "sh", "-c", script])
+    assert count_with(sonde.stacks(profile), *CHAIN) > 0
+
+
 def test_a_debug_link_to_a_fifo_does_not_block(sonde, chain, workdir):
     addresses = code_addresses(chain)
     debug_file = separate_debug_file(chain, workdir / "chain.debug")
