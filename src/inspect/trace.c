@@ -19,7 +19,7 @@ struct trace {
     bool avoids_ptrace;
     struct follower *follower;
     struct cpu_account *account;
-    uint64_t cpu_ns; // that the target took while it was traced
+    struct cpu_time charged; // that the target took while it was traced
 
     pthread_mutex_t lock; // the follower's thread shares what follows
     struct catalog catalog;
@@ -156,8 +156,7 @@ static void let_go(struct source *source)
 static void finish(struct source *source, const struct event_sink *sink)
 {
     struct trace *trace = (struct trace *)source;
-    struct cpu_time charged = cpu_account_charged(trace->account);
-    trace->cpu_ns = charged.user_ns + charged.system_ns;
+    trace->charged = cpu_account_charged(trace->account);
     let_go(source);
     ebpf_tracer_finish(source, sink);
 }
@@ -241,13 +240,16 @@ static void warn_of_cost(const struct trace *trace, struct profile *profile)
 {
     uint64_t hits = trace->tracer.tracing->uprobe_hits;
     uint64_t cost_ns = hits >= NOTICEABLE_HITS ? uprobe_hit_cost_ns(&trace->tracer) : 0;
-    double share = (double)(hits * cost_ns) / (double)MAX(trace->cpu_ns, 1);
+    // Some hits cost less than the one measured, but all are charged as time in the kernel.
+    struct cpu_time charged = trace->charged;
+    double share = (double)MIN(hits * cost_ns, charged.system_ns) /
+                   (double)MAX(charged.user_ns + charged.system_ns, 1);
     if (share >= DOMINANT_SHARE)
         profile_warn(profile,
-                     "Probes dominate the run time: %s hits of about %s each took about %.0f%% of "
+                     "Probes dominate the run time: %s hits of up to %s each took about %.0f%% of "
                      "the CPU time. The counts hold, but short latencies are mostly the probes' "
                      "own. Trace a function that is called less often, or use `sonde record`.",
-                     format_count(hits).text, format_duration(cost_ns).text, 100 * MIN(share, 1));
+                     format_count(hits).text, format_duration(cost_ns).text, 100 * share);
 }
 
 struct error *trace_summarize(struct trace *trace, struct profile *profile,

@@ -10,13 +10,15 @@ enum {
     TRIAL_HITS = 1000
 };
 
-static void probed_function(void)
-{
-}
+// The kernel emulates a few instructions and steps over the rest, as over this one, at more cost.
+__asm__(".pushsection .text\n"
+        "probed_return: ret\n"
+        ".popsection");
+__attribute__((visibility("hidden"))) void probed_return(void);
 
 static void find_offset(void *offset, const struct raw_mapping *mapping)
 {
-    uint64_t address = (uintptr_t)probed_function;
+    uint64_t address = (uintptr_t)probed_return;
     if (address >= mapping->start && address < mapping->end)
         *(uint64_t *)offset = address - mapping->start + mapping->file_offset;
 }
@@ -36,9 +38,8 @@ uint64_t uprobe_hit_cost_ns(const struct ebpf_tracer *tracer)
     CLEANUP(uprobes_remove_in_background) uprobe_handles handles = {0};
     if (!uprobe.file_offset || uprobes_place(&request, &uprobe, 1, &handles) != 0)
         return 0;
-    void (*volatile call)(void) = probed_function;
     uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (int i = 0; i < TRIAL_HITS; i++)
-        call();
+        probed_return();
     return (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / TRIAL_HITS;
 }
