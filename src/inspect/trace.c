@@ -125,6 +125,12 @@ static void set_enabled(struct source *source, bool enabled)
     ebpf_tracer_set_enabled(source, enabled);
 }
 
+static void drain(struct source *source, const struct event_sink *sink)
+{
+    cpu_account_watch(((struct trace *)source)->account);
+    ebpf_tracer_drain(source, sink);
+}
+
 /** Catches up with the processes that nothing holds. */
 static bool review(struct source *source, struct raw_event *event, const struct code_finder *code)
 {
@@ -165,7 +171,7 @@ static const struct source_ops OPS = {
     .name = "trace",
     .attach = attach,
     .set_enabled = set_enabled,
-    .drain = ebpf_tracer_drain,
+    .drain = drain,
     .finish = finish,
     .review = review,
     .unwound = ebpf_source_unwound,

@@ -61,15 +61,20 @@ static void forget_process(struct pager *pager, struct paged_process *process)
     pager->processes.count--;
 }
 
+static void forget_oldest(struct pager *pager)
+{
+    struct paged_process *oldest = NULL;
+    VEC_EACH (process, &pager->processes)
+        if (!oldest || process->space.generation < oldest->space.generation)
+            oldest = process;
+    if (oldest)
+        forget_process(pager, oldest);
+}
+
 static struct paged_process *add_process(struct pager *pager, pid_t pid)
 {
-    if (pager->processes.count == EBPF_MAX_SPACES) {
-        struct paged_process *oldest = pager->processes.items;
-        for (struct paged_process *other = oldest; other <= &VEC_LAST(&pager->processes); other++)
-            if (other->space.generation < oldest->space.generation)
-                oldest = other;
-        forget_process(pager, oldest);
-    }
+    if (pager->processes.count == EBPF_MAX_SPACES)
+        forget_oldest(pager);
     *map_slot(&pager->position_of_pid, (uint64_t)pid) = pager->processes.count;
     VEC_PUSH(&pager->processes, (struct paged_process){.pid = pid});
     return &VEC_LAST(&pager->processes);
