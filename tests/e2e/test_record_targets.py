@@ -220,9 +220,9 @@ def test_a_cgroup_is_recorded_without_its_neighbours(sonde, program, engine, mou
         kill -INT $recorder; wait $recorder; status=$?
         until rmdir {group}/below {group} || [ ! -e {group} ]; do sleep 0.02; done
         # A v1 hierarchy goes when it is unmounted after its last group has been freed.
-        for _ in $(seq 100); do
-            umount groups; grep -q name=sonde-test /proc/self/cgroup || break
-            sleep 0.05; mount {mount} none groups
+        for _ in $(seq 10); do
+            umount groups; sleep 0.2
+            grep -q name=sonde-test /proc/self/cgroup && mount {mount} none groups || break
         done
         exit $status"""
     # The v2 hierarchy is the machine's, so it is entered at this process's own place in it.
