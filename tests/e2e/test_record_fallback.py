@@ -21,7 +21,9 @@ def denying(program):
 def doctor(sonde, launcher=(), **options):
     result = sonde.execute(*launcher, sonde.path, "doctor", "--json", **options)
     found = json.loads(result.stdout)
-    return found["default_engine"], {row["name"]: row for row in found["engines"] + found["features"]}
+    return found["default_engine"], {
+        row["name"]: row for row in found["engines"] + found["features"]
+    }
 
 
 def notices(result):
@@ -68,7 +70,9 @@ def test_attaching_falls_back_to_ptrace(sonde, program, denying):
     assert "old_thread_work" in sonde.rows(profile)
 
 
-def test_with_no_engine_left_each_cause_is_named_and_the_command_does_not_run(sonde, program, denying):
+def test_with_no_engine_left_each_cause_is_named_and_the_command_does_not_run(
+    sonde, program, denying
+):
     command = [program("recording/three_parts.c", "-static")]
     _, result = recorded(sonde, None, command, launcher=denying(*NO_PERF, "ptrace"), status=125)
     assert result.stdout == ""

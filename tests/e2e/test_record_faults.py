@@ -31,7 +31,9 @@ def command_of(recorder):
 
 
 @each_engine
-def test_a_killed_recorder_leaves_a_named_profile_and_a_running_program(sonde, service_program, engine):
+def test_a_killed_recorder_leaves_a_named_profile_and_a_running_program(
+    sonde, service_program, engine
+):
     service, profile = wrap_service(sonde, service_program, *engine_flags(engine))
     service.order("w")
     wait_until(lambda: has_samples_in(sonde, profile, "old_thread_work"), "the samples on disk")

@@ -31,7 +31,9 @@ def test_parts_read_twenty_thirty_and_fifty(sonde, program, engine):
 
 @pytest.mark.slow
 @with_engines("bpf", "perf")
-@pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O0"), ("clang", "-O0"), ("clang", "-O2")])
+@pytest.mark.parametrize(
+    ("compiler", "level"), [("gcc", "-O0"), ("clang", "-O0"), ("clang", "-O2")]
+)
 def test_parts_read_the_same_from_any_compiler(sonde, program, engine, compiler, level):
     parts = program("recording/three_parts.c", level, compiler=compiler)
     profile, result = recorded(sonde, engine, [parts])
@@ -95,7 +97,9 @@ def test_with_privilege_time_in_the_kernel_goes_to_its_caller(sonde, workloads, 
     need(unprivileged_user(), "sampling the kernel needs root")
     profile, result = recorded(sonde, engine, [workloads, "half-in-kernel", 0.4])
     assert_parts(sonde, profile, printed_truth(result))
-    assert any("read_zeros" in stack and stack[-1].endswith("_[k]") for stack in sonde.stacks(profile))
+    assert any(
+        "read_zeros" in stack and stack[-1].endswith("_[k]") for stack in sonde.stacks(profile)
+    )
 
 
 @pytest.mark.slow

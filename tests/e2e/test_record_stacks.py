@@ -126,7 +126,11 @@ def real_command(sonde, name):
         return ["xz", "-k", "-T1", "noise"]
     if name == "sqlite3":
         numbers = "with recursive n(i) as (select 1 union all select i + 1 from n limit 600000)"
-        return ["sqlite3", ":memory:", f"{numbers} select count(distinct i * 7919 % 1000003) from n"]
+        return [
+            "sqlite3",
+            ":memory:",
+            f"{numbers} select count(distinct i * 7919 % 1000003) from n",
+        ]
     (sonde.folder / "big.cpp").write_text('#include <regex>\nstd::regex pattern("a+");\n')
     return ["g++", "-S", "big.cpp", "-o", os.devnull]
 

@@ -67,7 +67,9 @@ def test_attaching_sees_old_threads_new_threads_and_children(sonde, program, eng
 
 
 @attaching_engines
-def test_a_duration_ends_the_recording_and_leaves_the_process_running(sonde, service_program, engine):
+def test_a_duration_ends_the_recording_and_leaves_the_process_running(
+    sonde, service_program, engine
+):
     service = Service.start(sonde, service_program)
     sonde.run("record", *engine_flags(engine), "-p", service.pid, "-d", "100ms")
     service.order(".")
