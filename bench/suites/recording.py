@@ -1,4 +1,4 @@
-"""A run of the C++ compiler: the wait from its end to a folded file, and the size of the profile."""
+"""A run of the C++ compiler: the wait from its end to a folded file, and the profile's size."""
 
 import re
 import shutil

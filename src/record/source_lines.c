@@ -66,7 +66,7 @@ static uint32_t function_end(const struct source_file *file, const struct wanted
 static void store_around(struct profile *profile, const struct source_file *file,
                          const struct wanted_line *wanted)
 {
-    if (wanted->line > file->lines.count)
+    if (!file->lines.items || wanted->line > file->lines.count)
         return;
     uint32_t first = wanted->line > CONTEXT_LINES ? wanted->line - CONTEXT_LINES : 1;
     uint32_t last = wanted->line + CONTEXT_LINES;

@@ -92,7 +92,7 @@ def test_doctor_tells_seccomp_from_the_sysctl(sonde, denying):
 
 
 def seeing_sysctls(sonde, **values):
-    """A launcher under which `nobody` reads these values in /proc/sys/kernel. Nothing is changed."""
+    """A launcher under which `nobody` reads these values in a mock of /proc/sys/kernel."""
     need_root("a mount namespace")
     for name, value in values.items():
         path = sonde.folder / "sysctls" / name.replace("__", "/")
