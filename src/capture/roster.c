@@ -8,11 +8,13 @@
 #include "base/file.h"
 #include "capture/cgroup.h"
 
-#define LONGEST_SEARCH_INTERVAL_NS (100 * NS_PER_MS)
+#define SEARCH_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
     FILE_SIZE = 1024, // more than any of the files that are read
     REST_PER_COST = 4,
+    REST_PER_SEARCH_COST = 100,
+    MOST_IDS_TRIED = 8, // and one for each thread: beyond that, a whole search is cheaper
     // From the kernel's linux/sched.h.
     PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
@@ -171,18 +173,45 @@ static uint64_t read_last_id(struct roster *roster)
     return field ? strtoull(field, NULL, 10) : 0;
 }
 
+static bool is_member(const struct roster *roster, pid_t pid)
+{
+    return map_find(&roster->processes, (uint64_t)pid);
+}
+
+/** Adds the thread with an id that was just given out, if it is the target's. */
+static void consider_id(struct roster *roster, pid_t tid, uint64_t born_ns)
+{
+    uint64_t pid, parent;
+    if (map_find(&roster->known_threads, (uint64_t)tid) ||
+        !proc_status_number(tid, "Tgid", 10, &pid))
+        return;
+    if ((pid_t)pid == tid && follows_descendants(roster) &&
+        proc_status_number(tid, "PPid", 10, &parent) &&
+        (is_member(roster, (pid_t)parent) ||
+         (roster->target->kind == TARGET_COMMAND && (pid_t)parent == getpid())))
+        add_process(roster, tid);
+    if (is_member(roster, (pid_t)pid))
+        add_thread(roster, (pid_t)pid, tid, born_ns);
+}
+
 void roster_search(struct roster *roster)
 {
     uint64_t now_ns = monotonic_ns();
+    uint64_t born_ns = roster->looked_ns + (now_ns - roster->looked_ns) / 2;
     uint64_t last_id = read_last_id(roster);
-    bool has_news = !last_id || last_id != roster->last_id;
-    if (has_news || roster->search_again ||
-        now_ns - roster->searched_ns > LONGEST_SEARCH_INTERVAL_NS) {
-        search_all(roster, roster->looked_ns + (now_ns - roster->looked_ns) / 2);
-        roster->searched_ns = now_ns;
+    // An id is given out a moment before its thread shows, so each is tried in two rounds.
+    uint64_t new_ids = last_id - roster->earlier_id;
+    if (!last_id || new_ids > MOST_IDS_TRIED + roster->threads.count ||
+        now_ns >= roster->search_ns) {
+        uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        search_all(roster, born_ns);
+        uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+        roster->search_ns = now_ns + MAX(SEARCH_INTERVAL_NS, cost_ns * REST_PER_SEARCH_COST);
+    } else {
+        for (uint64_t id = roster->earlier_id + 1; id <= last_id; id++)
+            consider_id(roster, (pid_t)id, born_ns);
     }
-    // An id is given out a moment before its thread shows.
-    roster->search_again = has_news;
+    roster->earlier_id = roster->last_id;
     roster->last_id = last_id;
     roster->looked_ns = now_ns;
 }

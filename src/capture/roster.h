@@ -36,11 +36,11 @@ struct roster {
     const struct capture_target *target;
     size_t thread_size;
     struct map known_threads;
-    struct map processes; // to their number of threads
+    struct map processes; // a set, as is the one above
     struct map strangers; // children that were there before
-    uint64_t looked_ns, searched_ns;
-    uint64_t last_id;
-    bool search_again;
+    uint64_t looked_ns;
+    uint64_t search_ns;           // when a whole search is next due
+    uint64_t last_id, earlier_id; // the newest at the last two looks
     int last_id_fd;
     int fd_budget;
     struct random random;

@@ -10,6 +10,7 @@
 
 #define SHORTEST_PERIOD_NS (500 * NS_PER_US)
 #define LONGEST_PERIOD_NS (10 * NS_PER_MS)
+#define LONGEST_TURN_NS NS_PER_MS // then the engine's rings are drained, before a round goes on
 #define RUN_PIECE_NS (20 * NS_PER_MS)
 #define LONGEST_PIECE_NS NS_PER_SECOND // a longer wait is given in pieces, as it goes on
 
@@ -48,6 +49,8 @@ struct wait_source {
     uint64_t engine_period_ns;
     uint64_t tick_ns;
     uint64_t enabled_ns;
+    size_t next_thread; // in the present round
+    uint64_t round_cost_ns;
     bool enabled;
     bool has_open_waits;
     bool told_of_refusal;
@@ -280,12 +283,19 @@ static void look_at(struct wait_source *source, struct watched_thread *thread)
         emit_wait(source, thread);
 }
 
-static void look_at_all(struct wait_source *source)
+/** Goes on with the round. False if the deadline has cut it short. */
+static bool look_at_all(struct wait_source *source, uint64_t deadline_ns)
 {
-    roster_search(&source->roster);
-    VEC_EACH (thread, &source->roster.threads)
-        look_at(source, (struct watched_thread *)*thread);
+    if (source->next_thread == 0)
+        roster_search(&source->roster);
+    while (source->next_thread < source->roster.threads.count) {
+        look_at(source, (void *)source->roster.threads.items[source->next_thread++]);
+        if (monotonic_ns() > deadline_ns)
+            return false;
+    }
+    source->next_thread = 0;
     roster_sweep(&source->roster);
+    return true;
 }
 
 static void drain(struct source *base, const struct event_sink *sink)
@@ -294,12 +304,17 @@ static void drain(struct source *base, const struct event_sink *sink)
     source->sink = sink;
     if (source->enabled && monotonic_ns() >= base->wake_ns) {
         uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        look_at_all(source);
+        bool is_done = look_at_all(source, monotonic_ns() + LONGEST_TURN_NS);
         source->has_open_waits = true;
-        base->wake_ns = roster_next_round_ns(&source->roster, source->period_ns,
-                                             clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+        source->round_cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+        if (!is_done)
+            return;
+        base->wake_ns =
+            roster_next_round_ns(&source->roster, source->period_ns, source->round_cost_ns);
+        source->round_cost_ns = 0;
     } else if (!source->enabled && source->has_open_waits) {
-        look_at_all(source);
+        source->next_thread = 0;
+        look_at_all(source, UINT64_MAX);
         VEC_EACH (thread, &source->roster.threads)
             close_ledger(source, (struct watched_thread *)*thread);
         source->has_open_waits = false;

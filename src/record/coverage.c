@@ -11,9 +11,11 @@
 #define TOLD_GAP_NS (40 * NS_PER_MS)
 #define CHANCE_SIGMAS 4
 
-static const char *remedy(const struct profile *profile, const struct coverage *coverage)
+static const char *remedy(const struct profile *profile, const struct coverage *coverage,
+                          double gap_ns)
 {
-    if (profile_counter(profile, COUNTER_LOST) || profile_counter(profile, COUNTER_THROTTLED))
+    double lost_ns = (double)profile_counter(profile, COUNTER_LOST) * (double)coverage->period_ns;
+    if (lost_ns > gap_ns / 2 || profile_counter(profile, COUNTER_THROTTLED))
         return "Samples were lost or throttled: lower the rate with -F.";
     if (text_equal(coverage->engine, "perf"))
         return "The perf engine misses set-user-ID programs, and threads that end within a period: "
@@ -25,7 +27,7 @@ static const char *remedy(const struct profile *profile, const struct coverage *
     if (text_equal(coverage->engine, "timer"))
         return "The timer engine misses static and set-user-ID programs, and the start and end of "
                "each process: use the bpf engine (with sudo).";
-    return "It was spent with interrupts off, or by processes outside the target.";
+    return "The usual causes are time that a hypervisor took, and code run with interrupts off.";
 }
 
 static bool is_worth_telling(double gap_ns, double whole_ns, double by_chance_ns)
@@ -50,5 +52,5 @@ void coverage_warn(struct profile *profile, const struct coverage *coverage)
         profile_warn(profile,
                      "%.0f%% of the CPU time (%s) was not sampled, so shares may be skewed. %s",
                      100 * gap_ns / whole_ns, format_duration((uint64_t)gap_ns).text,
-                     remedy(profile, coverage));
+                     remedy(profile, coverage, gap_ns));
 }
