@@ -174,7 +174,7 @@ def test_the_spool_is_bounded_and_keeps_the_newest(sonde, service):
     agent.wait_for("spool is full")
     wait_until(lambda: not oldest.exists(), "the oldest to go")
     agent.stop()
-    assert 0 < sum(path.stat().st_blocks * 512 for path in spooled(sonde)) <= 20 * 1024
+    assert 0 < sum(path.stat().st_size for path in spooled(sonde)) <= 20 * 1024
     assert f"for the next start: {len(spooled(sonde))}" in agent.log
 
 
