@@ -64,7 +64,8 @@ enum raw_stack_kind {
 };
 
 enum {
-    RAW_SAMPLE_MAX_VALUES = 4
+    RAW_SAMPLE_MAX_VALUES = 4,
+    RAW_STACK_KEY_LIFE_S = 10, // a key used this recently outlasts the taking of a profile
 };
 
 /*
@@ -89,8 +90,8 @@ struct raw_sample {
     uint32_t kernel_pc_count;
 
     /**
-     * If not 0, the recorder remembers this sample's stack under this key until the profile is
-     * taken, even past dlclose, exec and exit. A later definition replaces it.
+     * If not 0, the recorder remembers this sample's stack under this key until a profile is
+     * taken and the key has gone unused, even past dlclose, exec and exit. A later definition replaces it.
      */
     uint64_t stack_key;
     bool key_is_site; // the key stands for the thread and its labels too, as they were then

@@ -367,10 +367,14 @@ static labels_id carry_labels(const struct profile *from, labels_id labels, stru
 /** Frees the tasks and files from the old profile's indices, and drops unused files. */
 static void leave_profile(struct recorder *recorder, const struct profile *old)
 {
+    CLEANUP(importer_deinit) struct importer importer = {0};
+    importer_init(&importer, recorder->profile, old);
+    sample_stacks_carry_over(&recorder->stacks, &importer);
     VEC_EACH (entry, &recorder->tasks.threads.entries) {
         struct task *task = tasks_entry(entry);
         task->labels = carry_labels(old, task->labels, recorder->profile);
-        task->thread = task->last_user_stack = 0;
+        task->last_user_stack = import_stack(&importer, task->last_user_stack);
+        task->thread = 0;
         task->frames.count = 0;
         struct process *process = task->process;
         process->described = false;

@@ -1,5 +1,6 @@
 #include "record/sample_stack.h"
 
+#include "base/clock.h"
 #include "capture/source.h"
 #include "profile/facts.h"
 #include "unwind/walk.h"
@@ -18,7 +19,19 @@ void sample_stacks_restart(struct sample_stacks *stacks, struct profile *profile
 {
     stacks->builder = (struct stack_builder){.profile = profile};
     stacks->tally = (struct stack_tally){0};
+}
+
+void sample_stacks_carry_over(struct sample_stacks *stacks, struct importer *importer)
+{
+    struct map kept = {0};
+    VEC_EACH (entry, &stacks->known.entries) {
+        uint32_t used_s = (uint32_t)(entry->value >> 32);
+        if (used_s + RAW_STACK_KEY_LIFE_S >= stacks->now_s)
+            *map_slot(&kept, entry->key) =
+                pair_key(used_s, import_stack(importer, (stack_id)entry->value));
+    }
     map_deinit(&stacks->known);
+    stacks->known = kept;
 }
 
 void sample_stacks_deinit(struct sample_stacks *stacks)
@@ -114,10 +127,13 @@ stack_id sample_stacks_resolve(struct sample_stacks *stacks, struct task *task,
 {
     const struct raw_sample *sample = &event->sample;
     uint64_t key = hash_pair((uintptr_t)event->source, sample->stack_key);
+    stacks->now_s = (uint32_t)(event->time_ns / NS_PER_SECOND);
     stack_id stack;
     switch (sample->stack_kind) {
     case RAW_STACK_KNOWN: {
-        const uint64_t *known = map_find(&stacks->known, key);
+        uint64_t *known = map_find(&stacks->known, key);
+        if (known)
+            *known = pair_key(stacks->now_s, (stack_id)*known);
         return add_kernel_frames(stacks, known_or_truncated(stacks, known ? (stack_id)*known : 0),
                                  sample);
     }
@@ -134,7 +150,7 @@ stack_id sample_stacks_resolve(struct sample_stacks *stacks, struct task *task,
     }
     stack = add_kernel_frames(stacks, stack, sample);
     if (sample->stack_key && !sample->key_is_site)
-        *map_slot(&stacks->known, key) = stack;
+        *map_slot(&stacks->known, key) = pair_key(stacks->now_s, stack);
     return stack;
 }
 

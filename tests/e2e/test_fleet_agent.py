@@ -128,6 +128,18 @@ def test_sigterm_sends_the_unfinished_interval(sonde, server, service):
     assert server.stacks('{executable=~".*/sleep"}', metric="off-cpu").total() > 0
 
 
+@with_engines("bpf", "perf")
+def test_a_wait_keeps_its_stack_from_one_interval_to_the_next(sonde, server, service, engine):
+    target = sonde.spawn(service, 1, stdin=subprocess.PIPE)
+    call = Path(f"/proc/{target.pid}/syscall")
+    wait_until(lambda: call.read_text().startswith("0 0x0 "), "it to wait for its input")
+    agent = start_agent(sonde, server.url, *engine_flags(engine), *FAST, "--wall", "-p", target.pid)
+    wait_for_uploads(server, 2)
+    agent.stop()
+    waits = server.stacks(metric="off-cpu")
+    assert waits and all(";main;" in stack for stack in waits), waits
+
+
 def test_totals_equal_what_was_sent_through_lost_answers_kills_and_restarts(
     sonde, server, service, wire
 ):

@@ -56,6 +56,8 @@ static __always_inline enum ebpf_wait_cause wait_cause(struct task_struct *task,
 static __always_inline void start_wait(struct ebpf_task *thread, struct scratch *scratch)
 {
     thread->wait_syscall = (int32_t)scratch->regs.orig_ax;
+    /* The host may forget a key that goes unused, so keys change every four seconds. */
+    scratch->cache_owner += (bpf_ktime_get_ns() >> 32) * UNWIND_HASH_MULTIPLIER;
     thread->wait_stack_key = define_stack(scratch);
     thread->is_long_wait = false;
     thread->wait_start_ns = bpf_ktime_get_ns();
