@@ -91,7 +91,8 @@ struct raw_sample {
 
     /**
      * If not 0, the recorder remembers this sample's stack under this key until a profile is
-     * taken and the key has gone unused, even past dlclose, exec and exit. A later definition replaces it.
+     * taken and the key has gone unused, even past dlclose, exec and exit. A later definition
+     * replaces it.
      */
     uint64_t stack_key;
     bool key_is_site; // the key stands for the thread and its labels too, as they were then

@@ -145,8 +145,7 @@ static void add_kept_labels(const struct args *args, const struct report_request
     http_append_parameter(path, "keep", buffer_text(&keys));
 }
 
-static struct error *fetch(const struct args *args, const struct report_request *request,
-                           struct input *input)
+static struct error *check_request(const struct args *args, const struct report_request *request)
 {
     if (request->table.by == BY_THREAD || request->table.by == BY_PROCESS ||
         args_has(args, "thread") || args_has(args, "process"))
@@ -154,6 +153,12 @@ static struct error *fetch(const struct args *args, const struct report_request 
                           "use labels: --by label:host, or a selector");
     if (args_has(args, "time"))
         return error_new(ERROR_USAGE, "choose the time with --since and --until");
+    return NULL;
+}
+
+static struct error *fetch(const struct args *args, const struct report_request *request,
+                           struct input *input)
+{
     CLEANUP(buffer_deinit) struct buffer path = {0};
     buffer_append_text(&path, API_PROFILE);
     add_kept_labels(args, request, &path);
@@ -184,6 +189,7 @@ static struct error *run_query(struct args *args)
         TRY(output_choose_format(args_text(args, "format", NULL), path, "sonde", &format));
     struct report_request request;
     TRY(report_parse_request(args, &request));
+    TRY(check_request(args, &request));
     CLEANUP(input_deinit) struct input input = {0};
     TRY(fetch(args, &request, &input));
     if (!format)

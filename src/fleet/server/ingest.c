@@ -1,6 +1,7 @@
 #include "fleet/server/ingest.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -183,7 +184,7 @@ static struct error *ingest(struct server *server, struct http_request *request,
     struct error *err = prepare(server, request, read, &batch);
     // While memory allows, the next upload is read as this one waits for its commit.
     size_t size = batch_size(&batch);
-    bool keeps_slot = (server->waiting_bytes += size) > MAX_WAITING_SIZE;
+    bool keeps_slot = atomic_fetch_add(&server->waiting_bytes, size) + size > MAX_WAITING_SIZE;
     if (!keeps_slot)
         sem_post(&server->upload_slots);
     if (!err)
