@@ -78,9 +78,9 @@ static void append_common_entry(struct buffer *section)
     APPEND_BYTES(section, VERSION, '\0', 1, MINUS_WORD, UNWIND_REG_PC);
     APPEND_BYTES(section, DW_CFA_def_cfa, UNWIND_REG_SP, WORD, DW_CFA_offset | UNWIND_REG_PC, 1);
     // Where these are saved is not worked out, so callers' variables in them are lost.
-    for (uint8_t number = 0; number < UNWIND_REG_COUNT; number++) {
+    for (unsigned number = 0; number < UNWIND_REG_COUNT; number++) {
         if (UNWIND_CALLEE_SAVED_REGS >> number & 1 && number != UNWIND_REG_FP)
-            APPEND_BYTES(section, DW_CFA_undefined, number);
+            APPEND_BYTES(section, DW_CFA_undefined, (uint8_t)number);
     }
     close_entry(section, start);
 }

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import struct
+import subprocess
 
 import pytest
 
@@ -236,17 +237,19 @@ def test_a_debug_file_of_another_build_is_not_used(sonde, program, workdir, iden
     assert names_in(name_addresses(sonde, binary, addresses)) == {"??"}
 
 
-def test_a_link_in_a_container_leads_to_the_containers_debug_file(sonde, chain, workdir):
+def test_a_link_in_a_container_leads_to_the_containers_debug_file(sonde, program, workdir):
     need_root("making a mount namespace")
     inside, private = workdir / "inside", workdir / "private"
-    separate_debug_file(chain, inside / "real.debug")
-    chain.rename(inside / "chain")
-    (inside / "chain.debug").symlink_to(private / "real.debug")
+    inside.mkdir()
     private.mkdir()
-    # The shell outlives the program, so that its file tree can still be reached.
-    script = f"mount --bind {inside} {private} && {private}/chain && {private}/chain && echo"
-    profile = sonde.record(["unshare", "--mount", "sh", "-c", script])
-    assert count_with(sonde.stacks(profile), *CHAIN) > 0
+    shutil.copy(program("binaries/jit.c"), inside / "waiter")
+    separate_debug_file(inside / "waiter", inside / "real.debug")
+    (inside / "waiter.debug").symlink_to(private / "real.debug")
+    script = f"mount --bind {inside} {private} && exec {private}/waiter"
+    process = sonde.spawn("unshare", "--mount", "sh", "-c", script, stdin=subprocess.PIPE)
+    pid = process.stdout.readline().split()[0]
+    frames = sonde.json("stacks", pid)["threads"][0]["frames"]
+    assert any(frame["name"] == "main" and frame["line"] for frame in frames)
 
 
 def test_a_debug_link_to_a_fifo_does_not_block(sonde, chain, workdir):

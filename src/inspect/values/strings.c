@@ -30,7 +30,7 @@ static void append_escaped(struct buffer *out, uint8_t byte, char quote)
     const char *control = byte ? strchr(controls, byte) : NULL;
     if (control)
         buffer_printf(out, "\\%c", "abtnvfr"[control - controls]);
-    else if (byte == quote || byte == '\\')
+    else if (byte == (uint8_t)quote || byte == '\\')
         buffer_printf(out, "\\%c", byte);
     else if (byte < ' ' || byte > '~')
         buffer_printf(out, "\\%03o", byte);

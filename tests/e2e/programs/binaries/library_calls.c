@@ -37,7 +37,7 @@ int main(void)
     pthread_create(&thread, NULL, in_thread, NULL);
     pthread_join(thread, NULL);
     work();
-    signal(SIGUSR1, in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR1);
     return 0;
 }
