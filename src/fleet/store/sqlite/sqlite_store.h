@@ -37,7 +37,7 @@ MUST_USE struct error *sqlite_end_write(struct sqlite_store *store);
 void sqlite_add_points(struct connection *db, sqlite3_stmt *rows, int column, struct sums *sums);
 
 // The operations of store.h.
-struct error *sqlite_write(struct store *store, size_t shard, const struct batch *const *batches,
+struct error *sqlite_write(struct store *base, size_t shard, const struct batch *const *batches,
                            size_t count);
 struct error *sqlite_horizons(struct store *store, struct horizons *horizons);
 struct error *sqlite_find_series(struct store *store, const struct store_scope *scope,
@@ -46,5 +46,5 @@ struct error *sqlite_sum(struct store *store, const struct sum_request *request,
 struct error *sqlite_load(struct store *store, const struct store_scope *scope,
                           enum entry_kind kind, const u64_vec *keys, struct entry_sink sink);
 struct error *sqlite_usage(struct store *store, struct store_usage *usage);
-struct error *sqlite_roll_up(struct store *store);
-struct error *sqlite_expire(struct store *store, struct horizons horizons);
+struct error *sqlite_roll_up(struct store *base);
+struct error *sqlite_expire(struct store *base, struct horizons horizons);

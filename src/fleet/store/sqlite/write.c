@@ -56,6 +56,7 @@ static void write_locations_and_stacks(struct batch_writer *writer)
             key = store_entry(writer, ENTRY_LOCATION, location->hash, location->body);
         VEC_PUSH(&writer->location_keys, key);
     }
+    VEC_RESERVE(&writer->stack_keys, writer->batch->stacks.count);
     VEC_EACH (stack, &writer->batch->stacks) {
         uint64_t key = known_key(writer, ENTRY_STACK, stack->hash);
         if (!key) {
