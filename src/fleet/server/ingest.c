@@ -76,10 +76,6 @@ static struct error *read_native(const struct http_request *request, size_t max_
 static struct error *choose_pyroscope_format(const struct http_request *request,
                                              struct upload *upload, const char **format)
 {
-    CLEANUP(buffer_deinit) struct buffer earlier = {0};
-    if (http_request_form_field(request, "prev_profile", &earlier) && earlier.size)
-        return error_hint(error_new(ERROR_UNSUPPORTED, "cumulative profiles are not accepted"),
-                          "use a release of the SDK that sends differences");
     *format = http_request_parameter(request, "format");
     if (http_request_form_field(request, "profile", &upload->form_field)) {
         upload->body = buffer_bytes(&upload->form_field);
@@ -98,6 +94,10 @@ static struct error *choose_pyroscope_format(const struct http_request *request,
 static struct error *read_pyroscope(const struct http_request *request, size_t max_expanded_size,
                                     struct upload *upload)
 {
+    CLEANUP(buffer_deinit) struct buffer earlier = {0};
+    if (http_request_form_field(request, "prev_profile", &earlier) && earlier.size)
+        return error_hint(error_new(ERROR_UNSUPPORTED, "cumulative profiles are not accepted"),
+                          "use a release of the SDK that sends differences");
     struct pyroscope_upload given = {.units = http_request_parameter(request, "units"),
                                      .rate = http_request_parameter(request, "sampleRate")};
     TRY(pyroscope_parse_name(http_request_parameter(request, "name") ?: "", &upload->text,
