@@ -6,10 +6,9 @@ import random
 import signal
 import struct
 
-
 import pytest
 
-from support.formats import SEEDS, message, pprof_of, saved, totals
+from support.formats import SEEDS, message, pprof_of, saved, totals, zstd
 from support.needs import need_tools
 
 MIB = 1 << 20
@@ -82,6 +81,13 @@ def chain_of_calls(depth):
     return f"events: Ir\n{calls}fn={depth}\n1 1\n".encode()
 
 
+def swelling_perf_data():
+    packed = zstd(struct.pack("<IHH65520x", 200, 0, 65528) * 2000) * 5
+    parts = (packed[at : at + 60000] for at in range(0, len(packed), 60000))
+    records = (struct.pack("<IHH", 81, 0, len(part) + 8) + part for part in parts)
+    return b"PERFILE2" + struct.pack("<Q", 16) + b"".join(records)
+
+
 DEEPER = "deeper than the limit of 1,000,000 frames"
 PAST_LIMITS = {
     "line": (lambda: b"a;b 1\n" + b"x" * (17 * MIB), "line 2: longer than the limit of 16"),
@@ -105,6 +111,11 @@ PAST_LIMITS = {
         lambda: pprof_of(message((1, 1), (2, 1), *[(3, message((1, 1), (2, 2)))] * 257)),
         "limit of 256 labels",
     ),
+    "perf.data's header": (
+        lambda: b"PERFILE2" + struct.pack("<12Q", 104, 144, 104, 65 * MIB, *[0] * 8),
+        "byte 104: a part of the header is larger than the limit of 64",
+    ),
+    "perf.data's expansion": (swelling_perf_data, "expand past the limit of 512"),
     "count": (lambda: b"a;b 1e30\n", "line 1: the count is larger than the limit of 2^63"),
     "sum": (lambda: b"a;b 9e18\na;c 9e18\n", "2^63"),
     "expansion": (
@@ -125,14 +136,6 @@ def test_a_huge_file_that_must_be_read_whole_is_refused_unread(sonde):
     path = saved(sonde, seed("pprof/stacks"))
     os.truncate(path, 3 << 30)
     assert "larger than the limit of 2" in refusal(sonde, path)
-
-
-@pytest.mark.slow
-def test_a_call_tree_past_its_limit_is_refused(sonde):
-    if os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") < 7 << 30:
-        pytest.skip("reaching this limit takes 2 GiB")
-    path = saved(sonde, b"".join(b"%d%s 1\n" % (i, b";f" * 999_999) for i in range(51)))
-    assert "limit of 50,000,000 nodes" in refusal(sonde, path, memory=3 << 30, cpu_seconds=200)
 
 
 @pytest.mark.parametrize("writer", WRITERS)

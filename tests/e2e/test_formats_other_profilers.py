@@ -175,7 +175,9 @@ def test_gmon_and_gprofs_report_have_gprofs_figures(sonde, program, linking):
 )
 def test_callgrinds_file_has_callgrind_annotates_figures(sonde, chores, flags):
     need_tools("valgrind")
-    sonde.execute("valgrind", "--tool=callgrind", "--callgrind-out-file=out", *flags, chores, "1000")
+    sonde.execute(
+        "valgrind", "--tool=callgrind", "--callgrind-out-file=out", *flags, chores, "1000"
+    )
     _, costs = callgrind_annotate(sonde, "out", "--show=Ir")
     stated = re.search(r"^totals: (\d+)", (sonde.folder / "out").read_text(), re.M)
     assert totals(sonde, "out")["Ir"][0] == int(stated[1])
@@ -197,4 +199,4 @@ def test_gdbs_backtraces_are_a_sample_each(sonde, chores):
     assert sonde.stacks(saved(sonde, log), "--no-inline") == {
         ("main", "even", "odd"): 1,
         ("main", "even", "odd", "even", "odd"): 1,
-        }
+    }

@@ -39,8 +39,11 @@ def pprof_top(sonde, path, *flags):
     """The flat and cumulative costs by function."""
     text = go_pprof(sonde, "-top", "-nodefraction=0", "-nodecount=9999", *flags, path)
     row = r"^ *(\d+)[a-zB]* +\S+% +\S+% +(\d+)[a-zB]* +\S+% +(.*?)(?: \((?:partial-)?inline\))?$"
-    found = re.findall(row, text, re.M)
-    return tuple({row[2]: int(row[i]) for row in found if row[i] != "0"} for i in (0, 1))
+    flat, cumulative = Counter(), Counter()
+    for own, total, name in re.findall(row, text, re.M):
+        flat[name] += int(own)
+        cumulative[name] += int(total)
+    return +flat, cumulative
 
 
 def test_pprof_finds_equal_costs_with_inlines_lines_mappings_and_threads(sonde, recording):
@@ -100,7 +103,9 @@ def gprof2dot():
         shutil.rmtree(folder, ignore_errors=True)
         wanted = f"gprof2dot=={GPROF2DOT_VERSION}"
         if shutil.which("micromamba"):
-            steps = [["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "--no-deps"]]
+            steps = [
+                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "--no-deps"]
+            ]
         else:
             steps = [[sys.executable, "-m", "venv", folder], [folder / "bin/pip", "install", "-q"]]
         steps[-1].append(wanted)
@@ -114,10 +119,16 @@ def test_gprof2dot_finds_equal_shares(sonde, gprof2dot):
     source = saved(sonde, "main;a;leaf 50\nmain;b;leaf 10\nmain;b 15\nmain;f;g;f 25\n")
     path = exported(sonde, source, "out.callgrind")
     dot = sonde.execute(sys.executable, gprof2dot, "-f", "callgrind", "-n0", "-e0", path).stdout
-    found = re.findall(r'\\n(\w+)\\n([\d.]+)%\\n\(([\d.]+)%\)', dot)
+    found = re.findall(r"\\n(\w+)\\n([\d.]+)%\\n\(([\d.]+)%\)", dot)
     shares = {name: (float(total), float(self)) for name, total, self in found}
     del shares["g"]  # a graph cannot tell a cycle's members' totals apart
-    assert shares == {"main": (100, 0), "a": (50, 0), "b": (25, 15), "leaf": (60, 60), "f": (25, 25)}
+    assert shares == {
+        "main": (100, 0),
+        "a": (50, 0),
+        "b": (25, 15),
+        "leaf": (60, 60),
+        "f": (25, 25),
+    }
 
 
 def speedscope_stacks(document):
@@ -150,10 +161,10 @@ def gecko_stacks(document):
 
 def test_the_json_formats_hold_the_recordings_stacks(sonde, recording):
     speedscope = json.loads(exported(sonde, recording, "a.speedscope.json").read_text())
-    assert speedscope_stacks(speedscope) == {
-        tuple(name.removesuffix("_[k]") for name in stack): weight
-        for stack, weight in sonde.stacks(recording, "--metric", "cpu").items()
-    }
+    stacks = Counter()
+    for stack, weight in sonde.stacks(recording, "--metric", "cpu").items():
+        stacks[tuple(name.removesuffix("_[k]") for name in stack)] += weight
+    assert speedscope_stacks(speedscope) == stacks
     gecko = json.loads(exported(sonde, recording, "a.firefox.json").read_text())
     total, count = totals(sonde, recording)["cpu"]
     assert sum(gecko_stacks(gecko).values()) == count
@@ -177,14 +188,26 @@ def test_clang_takes_branch_weights_from_the_sample_profile(sonde, program, stag
     flags = ["-gdwarf-4", "-fdebug-info-for-profiling"]
     recording = sonde.record([program("formats/branchy.c", *flags, compiler="clang"), "60000"])
     path = exported(sonde, recording, "branchy.afdo")
-    assert re.search(r"^interpret:\d+:\d+\n(?: .*\n)* 3(\.\d+)?: step:\d+\n  \d", path.read_text(), re.M)
+    assert re.search(
+        r"^interpret:\d+:\d+\n(?: .*\n)* 3(\.\d+)?: step:\d+\n  \d", path.read_text(), re.M
+    )
     shown = sonde.execute("llvm-profdata", "show", "--sample", "--function=interpret", path).stdout
     samples = int(re.search(r"Function: interpret: (\d+)", shown)[1])
     assert 0 < samples <= totals(sonde, recording)["samples"][0] + 1
     sonde.execute("llvm-profdata", "merge", "--sample", path, "-o", "branchy.prof")
 
-    compile_to_ir = ["clang", "-O2", *flags, "-S", "-emit-llvm", "-o-", stage / "programs/formats/branchy.c"]
+    compile_to_ir = [
+        "clang",
+        "-O2",
+        *flags,
+        "-S",
+        "-emit-llvm",
+        "-o-",
+        stage / "programs/formats/branchy.c",
+    ]
     assert "branch_weights" not in sonde.execute(*compile_to_ir).stdout
-    result = sonde.execute(*compile_to_ir, f"-fprofile-sample-use={path}", "-Rpass-analysis=sample-profile")
+    result = sonde.execute(
+        *compile_to_ir, f"-fprofile-sample-use={path}", "-Rpass-analysis=sample-profile"
+    )
     assert "branch_weights" in result.stdout
     assert re.search(r"Applied [1-9]\d* samples from profile", result.stderr)

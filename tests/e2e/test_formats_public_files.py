@@ -28,7 +28,10 @@ def test_perf_script_gives_the_stacks_that_other_tools_collapse_it_to(sonde, sam
     assert answers
     for answer in answers:
         source = answer.with_name(re.sub(r"-collapsed.*", ".txt", answer.name))
-        ours, theirs = sonde.stacks(source, "--metric", next(iter(totals(sonde, source)))), collapsed(answer)
+        ours, theirs = (
+            sonde.stacks(source, "--metric", next(iter(totals(sonde, source)))),
+            collapsed(answer),
+        )
         extra = shapes(ours.items()) - shapes(theirs)
         assert not shapes(theirs) - shapes(ours.items()), source
         # FlameGraph drops a last sample that no blank line follows.
@@ -84,7 +87,9 @@ def test_self_costs_add_up_to_the_total(sonde, samples, name, total):
 def test_gprof_gives_the_calls_and_times_of_its_flat_profile(sonde, samples):
     path = samples / "gprof2dot/gnu1.prof"
     rows = sonde.rows(path)
-    flat = re.findall(r"^ *[\d.]+ +[\d.]+ +([\d.]+) +(\d+) +[\d.]+ +[\d.]+ +(\w+)$", path.read_text(), re.M)
+    flat = re.findall(
+        r"^ *[\d.]+ +[\d.]+ +([\d.]+) +(\d+) +[\d.]+ +[\d.]+ +(\w+)$", path.read_text(), re.M
+    )
     recursive = dict(map(reversed, re.findall(r"\d\+(\d+) +(\w+) \[", path.read_text())))
     assert len(flat) > 100
     for seconds, calls, name in flat:
@@ -96,7 +101,9 @@ def test_gprof_gives_the_calls_and_times_of_its_flat_profile(sonde, samples):
 def test_gperftools_gives_the_stacks_that_pprof_does(sonde, samples, name, metric):
     answer = (samples / "pprof" / f"cppbench.{name}.string").read_text()
     ranges = re.findall(r"^(\d+): (0x\w+)/\w+/(0x\w+) (\S+)", answer, re.M)
-    bases = {n: (path.split("/")[-1], int(start, 16) - int(at, 16)) for n, start, at, path in ranges}
+    bases = {
+        n: (path.split("/")[-1], int(start, 16) - int(at, 16)) for n, start, at, path in ranges
+    }
     names = {
         number: f"{bases[mapping][0]}+{int(address, 16) - bases[mapping][1]:#x}"
         for number, address, mapping in re.findall(r"^ +(\d+): (0x\w+) M=(\d+)", answer, re.M)
@@ -112,4 +119,6 @@ def test_gperftools_gives_the_stacks_that_pprof_does(sonde, samples, name, metri
     "name", ["inferno/no-events.txt", "gprof2dot/empty.callgrind", "gprof2dot/issue88.prof"]
 )
 def test_a_file_with_nothing_in_it_is_an_error(sonde, samples, name):
-    assert re.search("is empty|holds no samples", sonde.run("report", samples / name, status=2).stderr)
+    assert re.search(
+        "is empty|holds no samples", sonde.run("report", samples / name, status=2).stderr
+    )

@@ -1,12 +1,10 @@
 """Each reader on small files whose right answer can be added up by hand."""
 
 import gzip
-import subprocess
 
 import pytest
 
-from support.formats import SEEDS, column, folded_of, message, pprof_of, saved, totals
-from support.needs import need_tools
+from support.formats import SEEDS, column, folded_of, message, pprof_of, saved, totals, zstd
 
 pytestmark = pytest.mark.sanitize
 
@@ -52,11 +50,6 @@ MORE_STACKS = {
     "gperftools_cpu/little-64": {"app+0x1200;app+0x1010": 5, "app+0x1200;app+0x1020": 2},
     "gperftools_cpu/big-32": {"app+0x1200;app+0x1010": 5, "app+0x1200;app+0x1020": 2},
 }
-
-
-def zstd(content):
-    need_tools("zstd")
-    return subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
 
 
 WAYS_OF_SAVING = {
@@ -145,7 +138,9 @@ def test_headers_are_found_by_their_numbers(sonde, comm):
 
 def test_a_long_text_keeps_its_totals_and_its_times(sonde):
     count = 300_000
-    text = "".join(f"a 1 {i / 1000:.3f}: 3 cycles: 10 f{i * 2 // count} (/a)\n" for i in range(count))
+    text = "".join(
+        f"a 1 {i / 1000:.3f}: 3 cycles: 10 f{i * 2 // count} (/a)\n" for i in range(count)
+    )
     path = saved(sonde, text)
     assert folded_of(sonde, path) == {"f0": 3 * count // 2, "f1": 3 * count // 2}
     assert folded_of(sonde, path, "--time", "149999ms..150002ms") == {"f0": 3, "f1": 6}

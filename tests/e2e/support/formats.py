@@ -1,6 +1,7 @@
 """Small files of other tools' formats, and the figures that Sonde reads from them."""
 
 import re
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -73,3 +74,8 @@ def callgrind_annotate(sonde, path, *flags):
     for cost, name in re.findall(r"^ *([\d,]+) \(.*?\) +[^:\n]*:(\w+)(?:'2)?(?: \[|$)", text, re.M):
         costs[name] += int(cost.replace(",", ""))
     return int(re.search(r"([\d,]+) .*PROGRAM TOTALS", text)[1].replace(",", "")), costs
+
+
+def zstd(content):
+    need_tools("zstd")
+    return subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
