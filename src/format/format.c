@@ -81,7 +81,7 @@ static struct error *finish_import(struct reading *reading, const struct format_
 
 static struct error *read_detected(struct reading *reading)
 {
-    const struct format_reader *reader = NULL;
+    const struct format_reader *reader = &folded_reader;
     TRY(choose_reader(reading, &reader));
     CLEANUP(error_destroy_p) struct error *err = reader->read(reading);
     TRY(stream_take_error(reading->in)); // the cause, when a reader found its input cut short

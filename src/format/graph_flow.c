@@ -67,7 +67,7 @@ static void list_by_node(const u32_vec *items, const u32_vec *owners, size_t nod
         lists->starts.items[*owner]++;
     for (size_t node = 0; node < node_count; node++)
         lists->starts.items[node + 1] += lists->starts.items[node];
-    for (size_t i = items->count; i-- > 0;)
+    for (size_t i = owners->count; i-- > 0;)
         lists->items.items[--lists->starts.items[owners->items[i]]] = items->items[i];
 }
 
