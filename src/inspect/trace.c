@@ -17,6 +17,7 @@
 struct trace {
     struct ebpf_tracer tracer;
     bool avoids_ptrace;
+    bool is_command;
     struct follower *follower;
     struct cpu_account *account;
     struct cpu_time charged; // that the target took while it was traced
@@ -109,10 +110,11 @@ static struct error *attach(struct source *source, const struct capture_target *
     struct trace *trace = (struct trace *)source;
     TRY(ebpf_tracer_attach(source, target));
     trace->account = cpu_account_create(target);
+    trace->is_command = target->kind == TARGET_COMMAND;
     if (!trace->tracer.options.has_uprobes)
         return NULL;
     raise_open_file_limit();
-    if (target->kind == TARGET_COMMAND)
+    if (trace->is_command)
         return follow_command(trace, target->pids[0]);
     for (size_t i = 0; i < target->pid_count; i++)
         update_process(trace, target->pids[i]);
@@ -246,10 +248,11 @@ static void warn_of_cost(const struct trace *trace, struct profile *profile)
 {
     uint64_t hits = trace->tracer.tracing->uprobe_hits;
     uint64_t cost_ns = hits >= NOTICEABLE_HITS ? uprobe_hit_cost_ns(&trace->tracer) : 0;
-    // Some hits cost less than the one measured, but all are charged as time in the kernel.
-    struct cpu_time charged = trace->charged;
-    double share = (double)MIN(hits * cost_ns, charged.system_ns) /
-                   (double)MAX(charged.user_ns + charged.system_ns, 1);
+    uint64_t cpu_ns = trace->charged.user_ns + trace->charged.system_ns;
+    // Some hits cost less than the one measured, but all are charged as time in the kernel. How the
+    // time of another's process was split is not known once it has ended.
+    uint64_t most_ns = trace->is_command ? trace->charged.system_ns : cpu_ns;
+    double share = (double)MIN(hits * cost_ns, most_ns) / (double)MAX(cpu_ns, 1);
     if (share >= DOMINANT_SHARE)
         profile_warn(profile,
                      "Probes dominate the run time: %s hits of up to %s each took about %.0f%% of "
