@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "analysis/short_name.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/debug_files.h"
@@ -54,6 +55,14 @@ static struct error *parse_time_range(const char *text, struct filter *filter)
     return NULL;
 }
 
+static bool shorten(const char *name, unsigned form, char *out)
+{
+    if (form > (NAME_PARAMETERS | NAME_TEMPLATE_ARGUMENTS))
+        return false;
+    short_name(name, (enum name_detail)form, out);
+    return true;
+}
+
 static struct error *apply_filters(const struct args *args, struct input *input)
 {
     CLEANUP(vec_deinit) string_vec labels = {0};
@@ -67,6 +76,7 @@ static struct error *apply_filters(const struct args *args, struct input *input)
         .labels = labels.items,
         .label_count = labels.count,
         .no_inline = args_has(args, "no-inline"),
+        .shorten = shorten,
     };
     const char *range = args_text(args, "time", NULL);
     if (range)

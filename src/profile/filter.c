@@ -7,6 +7,7 @@
 
 enum {
     MAX_SUGGESTIONS = 8,
+    MAX_SUGGESTION_BYTES = 60,
     REGEX_MESSAGE_SIZE = 256
 };
 
@@ -32,22 +33,37 @@ static struct error *compile(const char *option, const char *pattern, regex_t *r
 /** A name pasted from a report matches itself, whatever brackets it holds. */
 static bool matches(const regex_t *regex, const char *pattern, const char *name)
 {
-    return text_equal(pattern, name) || regexec(regex, name, 0, NULL, 0) == 0;
+    return text_equal(pattern, name) || (regex && regexec(regex, name, 0, NULL, 0) == 0);
+}
+
+/** `regex` is NULL for a pattern that is none, which may still be a name. */
+static bool function_matches(const struct filter *filter, const regex_t *regex, const char *pattern,
+                             const char *name)
+{
+    if (matches(regex, pattern, name))
+        return true;
+    CLEANUP(free_p) char *shorter = xstrdup(name);
+    for (unsigned form = 0; filter->shorten && filter->shorten(name, form, shorter); form++) {
+        if (!text_equal(shorter, name) && matches(regex, pattern, shorter))
+            return true;
+    }
+    return false;
 }
 
 /** Sets `*marks` to a flag for each function, which the caller frees. */
-static struct error *mark_functions(const struct profile *profile, const char *option,
-                                    const char *pattern, bool **marks)
+static struct error *mark_functions(const struct profile *profile, const struct filter *filter,
+                                    const char *option, const char *pattern, bool **marks)
 {
     *marks = xcalloc(profile->functions.count, sizeof(bool));
     if (!pattern)
         return NULL;
     regex_t regex;
-    TRY(compile(option, pattern, &regex));
-    CLEANUP(regfree_p) regex_t *guard = &regex;
+    CLEANUP(error_destroy_p) struct error *err = compile(option, pattern, &regex);
+    CLEANUP(regfree_p) regex_t *compiled = err ? NULL : &regex;
     for (function_id id = 1; id < profile->functions.count; id++)
-        (*marks)[id] = matches(&regex, pattern, profile_function_name(profile, id));
-    return NULL;
+        (*marks)[id] =
+            function_matches(filter, compiled, pattern, profile_function_name(profile, id));
+    return memchr(*marks, true, profile->functions.count) ? NULL : TAKE(err);
 }
 
 /** A flag for each stack that holds a marked function, for the caller to free. */
@@ -105,15 +121,31 @@ static struct error *no_match(const char *what, const char *pattern, struct sugg
                      available->text.size ? buffer_text(&available->text) : "none");
 }
 
-static struct error *filter_stacks(struct profile *profile, const char *pattern, bool focus)
+static struct error *no_function(const struct profile *profile, const struct filter *filter)
 {
+    CLEANUP(suggestions_deinit) struct suggestions available = {0};
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const char *name = profile_function_name(profile, id);
+        CLEANUP(free_p) char *shown = xstrdup(name);
+        if (filter->shorten)
+            filter->shorten(name, 0, shown);
+        if (strlen(shown) <= MAX_SUGGESTION_BYTES)
+            suggest(&available, shown);
+    }
+    return error_hint(error_new(ERROR_NOT_FOUND, "no function matches '%s'", filter->focus),
+                      "the profile has %s; `sonde report -n 0` lists them all",
+                      available.text.size ? buffer_text(&available.text) : "none");
+}
+
+static struct error *filter_stacks(struct profile *profile, const struct filter *filter, bool focus)
+{
+    const char *pattern = focus ? filter->focus : filter->ignore;
     if (!pattern)
         return NULL;
     CLEANUP(free_p) bool *functions = NULL;
-    TRY(mark_functions(profile, focus ? "focus" : "ignore", pattern, &functions));
+    TRY(mark_functions(profile, filter, focus ? "focus" : "ignore", pattern, &functions));
     if (focus && !memchr(functions, true, profile->functions.count))
-        return error_hint(error_new(ERROR_NOT_FOUND, "no function matches '%s'", pattern),
-                          "`sonde report --by function` lists the functions");
+        return no_function(profile, filter);
     CLEANUP(free_p) bool *stacks = mark_stacks(profile, functions);
     keep_marked(profile, offsetof(struct sample, stack), stacks, focus);
     return NULL;
@@ -219,7 +251,7 @@ static location_id thin_location(struct profile *profile, location_id id, const 
 static struct error *hide_frames(struct profile *profile, const struct filter *filter)
 {
     CLEANUP(free_p) bool *hidden = NULL;
-    TRY(mark_functions(profile, "hide", filter->hide, &hidden));
+    TRY(mark_functions(profile, filter, "hide", filter->hide, &hidden));
     size_t location_count = profile->locations.count;
     CLEANUP(free_p) location_id *locations = xcalloc(location_count, sizeof(*locations));
     for (location_id id = 1; id < location_count; id++)
@@ -258,8 +290,8 @@ struct error *profile_filter(struct profile *profile, const struct filter *filte
     TRY(filter_tasks(profile, filter->thread, false));
     for (size_t i = 0; i < filter->label_count; i++)
         TRY(filter_label(profile, filter->labels[i]));
-    TRY(filter_stacks(profile, filter->focus, true));
-    TRY(filter_stacks(profile, filter->ignore, false));
+    TRY(filter_stacks(profile, filter, true));
+    TRY(filter_stacks(profile, filter, false));
     if (filter->hide || filter->no_inline)
         TRY(hide_frames(profile, filter));
     if (filter->hide || profile->samples.count < sample_count)

@@ -16,6 +16,10 @@ struct filter {
     bool by_time; // keep [from_ns, to_ns), cutting waits to fit; drops snapshot metrics' samples
     uint64_t from_ns, to_ns;
     bool no_inline; // charge inlined code to the function that holds it
+
+    // Functions match as reports show them too. Writes a name's `form`th short form to `out`, which
+    // has room for the name, or returns false when there are no more.
+    bool (*shorten)(const char *name, unsigned form, char *out);
 };
 
 /** Filters in place. A `focus`, `thread`, `process` or label that matches nothing is an error. */

@@ -115,6 +115,15 @@ def test_overloads_stay_apart_and_full_names_come_back(sonde):
         assert len(sonde.json("report", profile, "--callers", name)["matches"]) == 1
 
 
+def test_filters_take_names_as_reports_show_them(sonde):
+    names = ["void ns::run<int>(int)", "sum(long)", "main.(*Tree).Add", "Grid::operator[](int)"]
+    profile = write_folded(sonde, {f"main;{name}": 10 for name in names})
+    for shown in ("ns::run<>", "^sum$", "main.(*Tree).Add", "Grid::operator[]"):
+        assert sonde.json("report", profile, "--focus", shown)["total"] == 10
+        assert sonde.json("report", profile, "--ignore", shown)["total"] == 30
+        assert sonde.rows(profile, "--hide", shown)["main"]["self"] == 10
+
+
 def test_cut_stacks_and_missing_symbols_are_warned_of(sonde):
     profile = write_folded(sonde, {"[truncated];f": 200, "main;app+0x1234": 300, "main": 500})
     cut, unnamed = sonde.json("report", profile)["warnings"]
@@ -168,6 +177,7 @@ def test_a_terminal_gets_colour_and_a_pager(sonde):
         (["report", "--callers", "a("], "regular expression", "parse"),
         (["report", "--focus", "a("], "regular expression", "grep -E"),
         (["report", "--callers", "absent"], "absent", "parse"),
+        (["report", "--focus", "absent"], "absent", "parse"),
         (["annotate", "absent"], "absent", "parse"),
         (["report", "--metric", "cycles"], "cycles", "samples"),
         (["report", "--by", "colour"], "colour", "module"),
