@@ -48,9 +48,12 @@ bool analysis_arc_is_exact(const struct analysis *analysis, const struct arc *ar
 /** The path of a function's module, or "". */
 const char *analysis_module(const struct analysis *analysis, function_id function);
 
+/** The same for all frames on one source line of a module, under any metric or filter. */
+uint64_t analysis_line_key(const struct analysis *analysis, frame_id id);
+
 /**
- * For each frame, the first frame with the same function, file and line. The caller frees it.
- * So a frame_id can stand for a source line.
+ * For each frame, the one that stands for its source line. Where functions share a line, as
+ * closures and a template's instances do, it is the costliest one's. The caller frees it.
  */
 frame_id *analysis_line_of_frame(const struct analysis *analysis);
 

@@ -79,7 +79,7 @@ struct cost_row cost_row_of_line(const struct analysis *analysis, frame_id line,
     row.source = profile_source_line(profile, frame->file, frame->line);
     row.cost = cost;
     row.calls = 0;
-    row.key = line;
+    row.key = analysis_line_key(analysis, line);
     return row;
 }
 

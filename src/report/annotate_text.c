@@ -174,7 +174,8 @@ static void add_source(struct writer *writer)
             end++;
         add_file(writer, &lines.items[first], end - first);
     }
-    if (lines.count == 1 && lines.items->line == 0)
+    if (lines.count == 1 && lines.items->line == 0 &&
+        !profile_function_is_kernel(writer->analysis->profile, writer->request->function))
         add_note(writer, xstrdup("This function has no line numbers. Build it with -g or install "
                                  "its debug package; --asm works without."));
 }

@@ -147,5 +147,11 @@ void hotspots_write(const struct analysis *analysis, size_t limit, const struct 
         write_path(&writer, &hotspots.items[i]);
     }
     terminal_blank_line(terminal);
+    const struct cost_row *first = writer.lines.items;
+    if (first->line && !first->source) {
+        terminal_paragraph(terminal, TINT_FAINT, "",
+                           "To see these lines, name their folder with --source-dir.");
+        terminal_blank_line(terminal);
+    }
     vec_deinit(&writer.lines);
 }

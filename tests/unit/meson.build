@@ -4,6 +4,7 @@ unit_tests = [
   'record/derived_frames',
   'symbolize/names',
   'analysis/cycles',
+  'analysis/hotspots',
   'analysis/names',
   'analysis/statistics',
   'base/containers',
