@@ -36,7 +36,7 @@ def test_only_a_change_beyond_the_noise_is_marked(sonde):
 
 @pytest.mark.parametrize(
     ("before", "after", "status"),
-    [(10000, 13000, 1), (10000, 10500, 0), (10000, 10000, 0), (13000, 10000, 0), (10, 14, 0)],
+    [(1000, 1300, 1), (10000, 10500, 0), (10000, 10000, 0), (13000, 10000, 0), (10, 14, 0)],
 )
 def test_fail_over_needs_growth_that_is_both_large_and_sure(sonde, before, after, status):
     base, new = one_run(sonde, "base", before, 1), one_run(sonde, "new", after, 1)
