@@ -96,8 +96,9 @@ static struct error *read_pyroscope(const struct http_request *request, size_t m
 {
     CLEANUP(buffer_deinit) struct buffer earlier = {0};
     if (http_request_form_field(request, "prev_profile", &earlier) && earlier.size)
-        return error_hint(error_new(ERROR_UNSUPPORTED, "cumulative profiles are not accepted"),
-                          "use a release of the SDK that sends differences");
+        return error_new(ERROR_UNSUPPORTED,
+                         "cumulative profiles are not accepted: use a release of "
+                         "the SDK that sends differences");
     struct pyroscope_upload given = {.units = http_request_parameter(request, "units"),
                                      .rate = http_request_parameter(request, "sampleRate")};
     TRY(pyroscope_parse_name(http_request_parameter(request, "name") ?: "", &upload->text,
