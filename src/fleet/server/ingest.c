@@ -73,39 +73,32 @@ static struct error *read_native(const struct http_request *request, size_t max_
     return selector_labels(upload->selector, &upload->labels);
 }
 
-static struct error *choose_pyroscope_format(const struct http_request *request,
-                                             struct upload *upload, const char **format)
+/** Also narrows the upload's body to the profile, if that came in a form. */
+static const char *choose_pyroscope_format(const struct http_request *request,
+                                           struct upload *upload)
 {
-    *format = http_request_parameter(request, "format");
+    const char *format = http_request_parameter(request, "format");
     if (http_request_form_field(request, "profile", &upload->form_field)) {
         upload->body = buffer_bytes(&upload->form_field);
-        *format = *format ?: "pprof";
+        return format ?: "pprof";
     }
-    if (!*format) {
-        bool packed = upload->body.size >= strlen(GZIP_MAGIC) &&
-                      memcmp(upload->body.data, GZIP_MAGIC, strlen(GZIP_MAGIC)) == 0;
-        *format = packed && !http_request_header(request, "Content-Encoding") ? "pprof" : "folded";
-    }
-    if (text_equal(*format, "pprof") || text_equal(*format, "folded"))
-        return NULL;
-    return error_new(ERROR_UNSUPPORTED, "the format is pprof or folded, not '%s'", *format);
+    bool packed = upload->body.size >= strlen(GZIP_MAGIC) &&
+                  memcmp(upload->body.data, GZIP_MAGIC, strlen(GZIP_MAGIC)) == 0;
+    return format
+               ?: packed && !http_request_header(request, "Content-Encoding") ? "pprof"
+                                                                              : "folded";
 }
 
 static struct error *read_pyroscope(const struct http_request *request, size_t max_expanded_size,
                                     struct upload *upload)
 {
-    CLEANUP(buffer_deinit) struct buffer earlier = {0};
-    if (http_request_form_field(request, "prev_profile", &earlier) && earlier.size)
-        return error_new(ERROR_UNSUPPORTED,
-                         "cumulative profiles are not accepted: use a release of "
-                         "the SDK that sends differences");
     struct pyroscope_upload given = {.units = http_request_parameter(request, "units"),
                                      .rate = http_request_parameter(request, "sampleRate")};
     TRY(pyroscope_parse_name(http_request_parameter(request, "name") ?: "", &upload->text,
                              &upload->labels, &given.type));
     upload->time = http_request_parameter(request, "from");
     struct read_options options = {.max_expanded_size = max_expanded_size, .allow_empty = true};
-    TRY(choose_pyroscope_format(request, upload, &options.format));
+    options.format = choose_pyroscope_format(request, upload);
     if (!upload->body.size) { // an idle program
         upload->profile = profile_create();
         return NULL;
@@ -208,5 +201,13 @@ struct error *ingest_profile(struct server *server, struct http_request *request
 
 struct error *ingest_pyroscope(struct server *server, struct http_request *request)
 {
+    CLEANUP(buffer_deinit) struct buffer earlier = {0};
+    if (http_request_form_field(request, "prev_profile", &earlier) && earlier.size)
+        return error_new(ERROR_UNSUPPORTED,
+                         "cumulative profiles are not accepted: use a release of "
+                         "the SDK that sends differences");
+    const char *format = http_request_parameter(request, "format");
+    if (format && !text_equal(format, "pprof") && !text_equal(format, "folded"))
+        return error_new(ERROR_UNSUPPORTED, "the format is pprof or folded, not '%s'", format);
     return ingest(server, request, read_pyroscope);
 }
