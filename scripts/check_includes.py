@@ -26,7 +26,9 @@ MAY_INCLUDE = {
     "cli": ["inspect", "fleet"],
 }
 INCLUDE = re.compile(r'#\s*include "(\w+|\.\.)/')
-PRINTS_OR_EXITS = re.compile(r"(?<![\w.>])(printf|puts|perror|exit)\((?!\))|[( ](stdout|stderr)[,)]")
+PRINTS_OR_EXITS = re.compile(
+    r"(?<![\w.>])(printf|puts|perror|exit)\((?!\))|[( ](stdout|stderr)[,)]"
+)
 MAY_PRINT = ("cli/", "base/memory.c", "runtime/")
 
 

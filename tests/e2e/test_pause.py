@@ -76,7 +76,9 @@ def test_a_process_that_ends_midway_gives_what_was_seen(sonde, repeated_work):
     tasks = Path(f"/proc/{pausing.pid}")
 
     def naps():
-        return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", (tasks / "status").read_text())[1])
+        return int(
+            re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", (tasks / "status").read_text())[1]
+        )
 
     wait_until(lambda: "repeated_work" in (tasks / "maps").read_text(), "the first snapshot")
     before = naps()

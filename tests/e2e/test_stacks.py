@@ -155,7 +155,9 @@ def test_a_stopped_process_stays_stopped(sonde, stuck):
     target = stuck("idle")
     os.kill(target.pid, signal.SIGSTOP)
     wait_until(lambda: set(states(target.pid)) == {"T"}, "the stop")
-    assert {thread["state"] for thread in sonde.json("stacks", target.pid)["threads"]} == {"stopped"}
+    assert {thread["state"] for thread in sonde.json("stacks", target.pid)["threads"]} == {
+        "stopped"
+    }
     wait_until(lambda: set(states(target.pid)) == {"T"}, "the stop to stand")
     os.kill(target.pid, signal.SIGCONT)
     assert ask(target)[1] == 0
