@@ -132,6 +132,7 @@ static void write_tree(struct sample_tree *tree, FILE *out)
     CLEANUP(vec_deinit) u32_vec order = {0};
     CLEANUP(vec_deinit) u32_vec parents = {0};
     VEC_RESERVE(&order, tree->places.count);
+    VEC_RESERVE(&parents, tree->places.count);
     for (uint32_t i = 0; i < tree->places.count; i++) {
         VEC_PUSH(&parents, tree->places.items[i].parent);
         if (i)

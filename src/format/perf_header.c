@@ -212,7 +212,7 @@ static struct error *read_events(struct perf_header *header, struct section sect
 {
     CLEANUP(buffer_deinit) struct buffer table = {0};
     CLEANUP(buffer_deinit) struct buffer id_list = {0};
-    struct cursor entries, ids;
+    struct cursor entries = {0}, ids = {0};
     TRY(load_section(header, section, &table, &entries));
     while (cursor_left(&entries)) {
         struct cursor attr = cursor_slice(&entries, entry_size - SECTION_SIZE);
@@ -228,7 +228,7 @@ static struct error *read_features(struct perf_header *header, uint64_t bits)
     CLEANUP(buffer_deinit) struct buffer table = {0};
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     struct section place = {header->data_end, (uint64_t)__builtin_popcountll(bits) * SECTION_SIZE};
-    struct cursor entries, feature_bytes;
+    struct cursor entries = {0}, feature_bytes = {0};
     TRY(load_section(header, place, &table, &entries));
     for (uint64_t feature = 0; feature <= FEATURE_EVENT_NAMES; feature++) {
         if (!(bits >> feature & 1))

@@ -311,8 +311,7 @@ static void add_sideband(struct perf_records *records, struct perf_event_header 
     struct raw_event event;
     recast(records, record, body, time_ns);
     bool is_of_task = perf_decode_sideband(records->scratch.data, records->scratch.size, &event);
-    if (event.kind == RAW_MAPPING && event.mapping.path &&
-        text_starts_with(event.mapping.path, KERNEL_MAPPING)) {
+    if (event.kind == RAW_MAPPING && text_starts_with(event.mapping.path, KERNEL_MAPPING)) {
         records->kernel_symbol = profile_string(records->header->reading->profile,
                                                 event.mapping.path + strlen(KERNEL_MAPPING));
         records->kernel_symbol_address = event.mapping.file_offset;

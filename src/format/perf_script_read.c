@@ -363,6 +363,7 @@ static enum style style_of(struct span head)
 static struct error *read_perf_script(struct reading *reading)
 {
     CLEANUP(script_deinit) struct script script = {reading, .first_ns = UINT64_MAX};
+    VEC_RESERVE(&script.events, MAX_METRICS);
     struct bytes head = stream_peek(reading->in, 0);
     script.style = style_of((struct span){(const char *)head.data, MIN(head.size, HEAD_SIZE)});
     for (struct span line; reading_next_line(reading, &line);) {

@@ -89,7 +89,7 @@ static struct error *read_sample_type(struct pprof *pprof, struct cursor in)
         {"seconds", NS_PER_SECOND},
     };
     uint64_t fields[PPROF_TYPE_FIELDS];
-    string_id name, unit;
+    string_id name = 0, unit = 0;
     if (!wire_read_numbers(in, fields, ARRAY_SIZE(fields)))
         return damaged("sample type");
     if (pprof->columns.count == MAX_METRICS)
@@ -141,7 +141,7 @@ static struct error *choose_metrics(struct pprof *pprof, uint64_t default_index)
     const struct column *counts = find_column(pprof, METRIC_SAMPLES);
     if (counts && text_equal(counts->unit, UNIT_COUNT) && pprof->columns.count > 1)
         pprof->counts = counts;
-    string_id name;
+    string_id name = 0;
     TRY(get_string(pprof, default_index, &name));
     struct column *first = find_column(pprof, profile_text(pprof->reading->profile, name));
     add_metric(pprof, first ? first : &VEC_LAST(&pprof->columns));
@@ -189,7 +189,7 @@ static struct error *read_function(struct pprof *pprof, struct cursor in)
 static struct error *read_line(struct pprof *pprof, struct cursor in, module_id module)
 {
     uint64_t fields[PPROF_LINE_FIELDS];
-    uint32_t position;
+    uint32_t position = 0;
     if (!wire_read_numbers(in, fields, ARRAY_SIZE(fields)))
         return damaged("line");
     if (!fields[PPROF_LINE_FUNCTION] && !map_find(&pprof->function_ids, 0))
@@ -246,7 +246,7 @@ static struct error *read_label(struct pprof *pprof, struct cursor in, struct sa
 {
     struct profile *profile = pprof->reading->profile;
     uint64_t fields[PPROF_LABEL_FIELDS];
-    string_id key, value;
+    string_id key = 0, value = 0;
     if (!wire_read_numbers(in, fields, ARRAY_SIZE(fields)))
         return damaged("label");
     TRY(get_string(pprof, fields[PPROF_LABEL_KEY], &key));
@@ -274,7 +274,7 @@ static struct error *read_sample_locations(struct pprof *pprof, struct cursor in
     const struct profile *profile = pprof->reading->profile;
     while (cursor_left(&in)) {
         uint64_t id = cursor_uleb128(&in);
-        location_id location;
+        location_id location = 0;
         if (in.failed)
             return damaged("sample");
         TRY(get_by_id(&pprof->location_ids, id, "location", &location));
