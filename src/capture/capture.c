@@ -10,6 +10,8 @@
 #include "base/file.h"
 
 #define LONGEST_SLEEP_NS (100 * NS_PER_MS)
+#define CALM_SLEEP_NS (450 * NS_PER_MS)
+#define CALM_AFTER_NS (500 * NS_PER_MS)
 #define READER_TURN_NS (200 * NS_PER_US)
 #define LONGEST_BATCH_NS (250 * NS_PER_MS)
 #define BATCH_BYTES (512 * KIB)
@@ -131,13 +133,27 @@ static void publish(struct capture *capture, uint64_t until_ns)
     }
 }
 
+/**
+ * Waking costs far more than the samples that it finds. An engine that pages rules in calls the
+ * reader when new code runs, so with such an engine it can sleep longer while nothing else happens.
+ */
+static uint64_t longest_sleep_ns(const struct capture *capture, uint64_t now_ns)
+{
+    if (now_ns < capture->urgent_ns + CALM_AFTER_NS)
+        return LONGEST_SLEEP_NS;
+    VEC_EACH (source, &capture->sources)
+        if ((*source)->ops->unwound)
+            return CALM_SLEEP_NS;
+    return LONGEST_SLEEP_NS;
+}
+
 /** Returns when the next round is due. */
 static uint64_t drain_sources(struct capture *capture)
 {
     const struct event_sink sink = {enqueue, capture};
     uint64_t start_ns = monotonic_ns();
     uint64_t complete_ns = start_ns;
-    uint64_t due_ns = start_ns + LONGEST_SLEEP_NS;
+    uint64_t due_ns = UINT64_MAX;
     VEC_EACH (source, &capture->sources) {
         capture->draining = *source;
         (*source)->ops->drain(*source, &sink);
@@ -147,7 +163,7 @@ static uint64_t drain_sources(struct capture *capture)
             complete_ns = MIN(complete_ns, (*source)->held_ns);
     }
     publish(capture, complete_ns);
-    return due_ns;
+    return MIN(due_ns, start_ns + longest_sleep_ns(capture, start_ns));
 }
 
 /**

@@ -87,7 +87,7 @@ struct source_ops {
 
     /**
      * Emits all that is ready, in any order, without blocking. Called when `poll_fd` is readable,
-     * at `wake_ns`, and at least ten times a second.
+     * at `wake_ns`, and at least twice a second.
      */
     void (*drain)(struct source *source, const struct event_sink *sink);
 

@@ -22,6 +22,7 @@ struct attempt {
     const struct backtrace_request *request;
     enum holding holding;
     struct address_space space;
+    struct stack_builder builder;
     struct backtraces *out;
     struct error *err;
 };
@@ -80,10 +81,9 @@ static struct machine_frame place_frame(struct attempt *attempt, const struct un
 {
     uint64_t pc = cursor->regs.value[UNWIND_REG_PC];
     uint64_t address = facts->is_entry ? pc : unwind_cursor_address(cursor);
-    struct stack_builder builder = {attempt->inspector->profile};
     struct machine_frame frame = {
         .pc = pc,
-        .location = stack_builder_runtime_location(&builder, &attempt->space, address),
+        .location = stack_builder_runtime_location(&attempt->builder, &attempt->space, address),
         .values = {.regs = cursor->regs, .cfa = facts->cfa},
     };
     const struct mapping *mapping = address_space_find(&attempt->space, address);
@@ -245,7 +245,8 @@ static struct error *run_attempt(struct inspector *inspector,
     out->pid = request->pid;
     snprintf(out->name, sizeof(out->name), "%s", stat.name);
 
-    struct attempt attempt = {inspector, request, holding, .out = out};
+    struct attempt attempt = {inspector, request, holding, .builder.profile = inspector->profile,
+                              .out = out};
     pthread_t tracer;
     int failure = pthread_create(&tracer, NULL, trace, &attempt);
     if (failure)

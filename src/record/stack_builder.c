@@ -66,6 +66,14 @@ stack_id stack_builder_user_stack(struct stack_builder *builder, struct task *ta
         task->frames.count = 0;
     task->frames_root = stack;
     task->frames_version = space->version;
+    if (!task->frames.count)
+        task->frames_epoch = ++builder->last_epoch;
+
+    // A steady program repeats its stacks, and one look-up is far cheaper than one per frame.
+    uint64_t key = hash_pair(hash_bytes(pcs, pc_count * sizeof(*pcs)), task->frames_epoch);
+    struct recent_stack *recent = &builder->recent[key % RECENT_STACKS];
+    if (recent->key == key)
+        return recent->stack;
 
     // A thread's stacks mostly share their outer frames, which need no look-up.
     size_t depth = 0;
@@ -81,5 +89,6 @@ stack_id stack_builder_user_stack(struct stack_builder *builder, struct task *ta
                               stack_builder_runtime_location(builder, space, pc));
         VEC_PUSH(&task->frames, (struct resolved_frame){pc, stack});
     }
+    *recent = (struct recent_stack){key, stack};
     return stack;
 }

@@ -3,10 +3,19 @@
 
 #include "record/tasks.h"
 
+enum {
+    RECENT_STACKS = 2048
+};
+
 struct stack_builder {
     struct profile *profile;
     stack_id truncated;     // 0 until needed
     stack_id no_user_stack; // likewise
+    uint64_t last_epoch;
+    struct recent_stack {
+        uint64_t key; // a hash of the PCs and the thread's `frames_epoch`
+        stack_id stack;
+    } recent[RECENT_STACKS];
 };
 
 /** The location of an address in a file. It is unnamed when new, and listed in the file. */

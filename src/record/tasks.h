@@ -40,6 +40,7 @@ struct task {
     VEC(struct resolved_frame) frames;
     stack_id frames_root;
     uint64_t frames_version; // of the address space that they were resolved in
+    uint64_t frames_epoch;   // new whenever they are forgotten
 };
 
 /** Set `files`, and zero the rest. */
