@@ -27,6 +27,10 @@ def linker_flag(linker):
     return f"-fuse-ld={linker}"
 
 
+def slow_after_the_first(cases):
+    return cases[:1] + [pytest.param(*case, marks=pytest.mark.slow) for case in cases[1:]]
+
+
 def library(program, *flags):
     return program("binaries/chain_library.c", "-shared", "-fPIC", *flags, name="libchain.so")
 
@@ -42,20 +46,22 @@ def test_every_linker_gives_the_same_stacks(sonde, program, linker):
 
 @pytest.mark.parametrize(
     ("compiler", "flags"),
-    [
-        ("gcc", "-no-pie -fno-pie"),
-        ("gcc", "-no-pie -fno-pie -fuse-ld=lld"),
-        ("gcc", "-static"),
-        ("gcc", "-static-pie"),
-        ("gcc", "-flto"),
-        ("clang", "-flto=thin -fuse-ld=lld"),
-        ("gcc", "-Wl,--build-id=none"),
-        ("gcc", "-gdwarf-4"),
-        ("clang", "-gdwarf-5"),
-        ("gcc", "-gdwarf64"),
-        ("gcc", "-ffunction-sections -Wl,--gc-sections"),
-        ("gcc", "-fno-asynchronous-unwind-tables"),
-    ],
+    slow_after_the_first(
+        [
+            ("gcc", "-no-pie -fno-pie"),
+            ("gcc", "-no-pie -fno-pie -fuse-ld=lld"),
+            ("gcc", "-static"),
+            ("gcc", "-static-pie"),
+            ("gcc", "-flto"),
+            ("clang", "-flto=thin -fuse-ld=lld"),
+            ("gcc", "-Wl,--build-id=none"),
+            ("gcc", "-gdwarf-4"),
+            ("clang", "-gdwarf-5"),
+            ("gcc", "-gdwarf64"),
+            ("gcc", "-ffunction-sections -Wl,--gc-sections"),
+            ("gcc", "-fno-asynchronous-unwind-tables"),
+        ]
+    ),
 )
 def test_every_kind_of_executable_gives_the_same_stacks(sonde, program, compiler, flags):
     binary = program("binaries/chain.c", *flags.split(), compiler=compiler)
@@ -108,17 +114,21 @@ def test_stripped_code_is_not_charged_to_the_symbol_before_it(sonde, program, wo
     assert modules["chain"]["symbols"] == "lines"
 
 
-@pytest.mark.parametrize("called", ["library_idle", "library_other"])
+@pytest.mark.parametrize(
+    "called", ["library_idle", pytest.param("library_other", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize(
     ("linker", "flags"),
-    [
-        ("bfd", "-Wl,-z,lazy"),
-        ("bfd", "-Wl,-z,now -fcf-protection -Wl,-z,ibtplt"),
-        ("gold", "-Wl,-z,lazy"),
-        ("lld", "-Wl,-z,now"),
-        ("lld", "-fcf-protection -Wl,-z,force-ibt"),
-        ("mold", "-Wl,-z,lazy"),
-    ],
+    slow_after_the_first(
+        [
+            ("bfd", "-Wl,-z,lazy"),
+            ("bfd", "-Wl,-z,now -fcf-protection -Wl,-z,ibtplt"),
+            ("gold", "-Wl,-z,lazy"),
+            ("lld", "-Wl,-z,now"),
+            ("lld", "-fcf-protection -Wl,-z,force-ibt"),
+            ("mold", "-Wl,-z,lazy"),
+        ]
+    ),
 )
 def test_a_plt_stub_is_named_and_has_its_caller(sonde, program, linker, flags, called):
     binary = program("binaries/stubs.c", linker_flag(linker), *flags.split(), library(program))
