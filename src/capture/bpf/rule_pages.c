@@ -13,6 +13,7 @@
 enum {
     // Compiling a few pages costs less than another miss, and hot code comes in clusters.
     PAGES_PER_LOAD = 4,
+    PAGES_PER_LARGE_LOAD = 64,
     // Rows are overwritten only this long after their page has left the kernel's index, by which
     // time no walk can still be reading them.
     SPARE_ROWS = EBPF_MAX_ROWS / 16,
@@ -100,14 +101,22 @@ static void load_page(struct rule_pages *pages, struct ebpf_page_key key,
     *map_slot(&pages->present, pair_key(key.module, key.page)) = true;
 }
 
+/** Once the hot code has proved large, read far ahead, for as long as that evicts nothing. */
+static uint32_t pages_per_load(const struct rule_pages *pages)
+{
+    bool reads_ahead = pages->newest >= PAGES_PER_LARGE_LOAD && pages->oldest == 0;
+    return reads_ahead ? PAGES_PER_LARGE_LOAD : PAGES_PER_LOAD;
+}
+
 void rule_pages_load(struct rule_pages *pages, uint32_t module, const struct unwind_table *table,
                      uint64_t address)
 {
     uint32_t wanted = (uint32_t)(address / EBPF_PAGE_SIZE);
     if (is_present(pages, module, wanted))
         return;
-    uint32_t first = wanted - wanted % PAGES_PER_LOAD;
-    for (uint32_t i = 0; i < PAGES_PER_LOAD; i++)
+    uint32_t count = pages_per_load(pages);
+    uint32_t first = wanted - wanted % count;
+    for (uint32_t i = 0; i < count; i++)
         if (!is_present(pages, module, first + i))
             load_page(pages, (struct ebpf_page_key){module, first + i}, table);
 }
