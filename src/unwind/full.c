@@ -94,6 +94,22 @@ static enum unwind_stop recover_all(const struct step *step, struct unwind_regs 
     return stop == UNWIND_CONTINUE && is_stuck ? UNWIND_BAD_FRAME : stop;
 }
 
+/*
+ * Assembly may keep its frame's address in a scratch register across calls to helpers that it
+ * knows to leave it alone, as OpenSSL's AES-GCM does. Such a value serves for nothing else.
+ */
+static void carry_untouched(const struct cfi_row *row, const struct unwind_regs *presumed,
+                            struct unwind_cursor *caller)
+{
+    for (enum unwind_reg reg = 0; reg < UNWIND_REG_PC; reg++) {
+        if (row->regs[reg].kind != CFI_UNSPECIFIED || !unwind_regs_has(presumed, reg) ||
+            unwind_regs_has(&caller->regs, reg))
+            continue;
+        caller->regs.value[reg] = presumed->value[reg];
+        caller->untouched |= 1U << reg;
+    }
+}
+
 static enum unwind_stop step_by_entry(const struct cfi_entry *entry, uint64_t address,
                                       const struct unwind_memory *memory,
                                       struct unwind_cursor *cursor,
@@ -105,17 +121,22 @@ static enum unwind_stop step_by_entry(const struct cfi_entry *entry, uint64_t ad
         return UNWIND_BAD_FRAME;
     facts->is_entry = entry->is_signal_frame;
 
-    struct step step = {&program, memory, &cursor->regs, 0};
+    struct unwind_regs presumed = cursor->regs;
+    presumed.known |= cursor->untouched;
+    struct step step = {&program, memory, &presumed, 0};
     enum unwind_stop stop = find_cfa(&step, &step.cfa);
+    step.regs = &cursor->regs;
     facts->cfa = stop == UNWIND_CONTINUE ? step.cfa : 0;
     if (program.row.regs[entry->return_column].kind == CFI_UNDEFINED)
         return UNWIND_REACHED_ROOT;
     struct unwind_cursor caller = {.is_return = !entry->is_signal_frame};
     if (stop == UNWIND_CONTINUE)
         stop = recover_all(&step, &caller.regs);
-    if (stop == UNWIND_CONTINUE)
-        *cursor = caller;
-    return stop;
+    if (stop != UNWIND_CONTINUE)
+        return stop;
+    carry_untouched(&program.row, &presumed, &caller);
+    *cursor = caller;
+    return UNWIND_CONTINUE;
 }
 
 /* /proc gives a blocked thread's stack pointer and PC, but not its frame pointer. */

@@ -9,12 +9,14 @@ enum {
     /* Offsets in the table's header, runtime.pcHeader. */
     HEADER_FUNCTION_COUNT = 8,
     HEADER_TEXT_START = 24,
+    HEADER_NAMES = 32,
     HEADER_VALUE_TABLES = 56,
     HEADER_FUNCTION_LIST = 64,
     /* The list holds pairs of 32-bit offsets: of the code, and of the record. */
     LIST_PAIR_SIZE = 8,
     LIST_RECORD = 4,
     /* Offsets in a function's record, runtime._func. */
+    RECORD_NAME = 4,
     RECORD_FRAME_SIZES = 16,
     RECORD_FLAGS_GO_1_18 = 37,
     RECORD_FLAGS_GO_1_20 = 41,
@@ -42,6 +44,21 @@ static uint64_t count_up_to(const struct unwind_bytes *table, uint64_t list, uin
             count = middle;
     }
     return low;
+}
+
+/*
+ * The scheduler runs below mcall, whose frame pointer still leads to the goroutine that it has set
+ * aside. That is no caller: by now it may have ended, or be running on another thread.
+ */
+static bool enters_scheduler(const struct unwind_bytes *table, uint64_t record)
+{
+    static const char name[] = "runtime.mcall";
+    uint64_t at = read_at(table, HEADER_NAMES, 8) + read_at(table, record + RECORD_NAME, 4);
+    for (size_t i = 0; i < sizeof(name); i++) {
+        if (read_at(table, at + i, 1) != (uint8_t)name[i])
+            return false;
+    }
+    return true;
 }
 
 bool go_function_find(const struct unwind_sections *sections, uint64_t address,
@@ -73,6 +90,8 @@ bool go_function_find(const struct unwind_sections *sections, uint64_t address,
     uint64_t flags = magic == MAGIC_GO_1_18 ? RECORD_FLAGS_GO_1_18 : RECORD_FLAGS_GO_1_20;
     function->start = text + read_at(table, pair, 4);
     function->flags = (uint8_t)read_at(table, record + flags, 1);
+    if (function->flags & FLAG_WRITES_SP && enters_scheduler(table, record))
+        function->flags |= FLAG_TOP_FRAME;
     function->frame_sizes =
         cfi_reader_at(table, read_at(table, HEADER_VALUE_TABLES, 8) + frame_sizes);
     return frame_sizes != 0;

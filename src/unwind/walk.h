@@ -29,6 +29,7 @@ struct unwind_cursor {
     struct unwind_regs regs;
     bool is_return; /* as in struct unwind_frame */
     bool by_frame_pointer;
+    uint32_t untouched; /* like `regs.known`: scratch registers of which no callee's rule spoke */
 };
 
 /** The address at which to look up the cursor's function, line and variables. */

@@ -37,7 +37,7 @@ def whole_share(stacks):
 def test_a_signal_handler_hangs_below_the_interrupted_code(stacks_of, kind, engine):
     stacks = stacks_of(kind)
     assert count_with(stacks, "handler", "target") >= LEAST_SAMPLES
-    # `perf` copies only the stack that a thread is on.
+    # `perf` reads the interrupted stack a moment later, and may miss the end of a handler.
     if (kind, engine) != ("alternate_stack", "perf"):
         for stack in whole_stacks_with(stacks, "target"):
             assert stack[0] == "_start" and holds(stack, ("main", "handle_signal", "interrupted"))
@@ -53,6 +53,12 @@ def test_a_realigned_frame_is_walked(stacks_of):
 @pytest.mark.parametrize("kind", ["in_register", "by_expression"])
 def test_assembly_with_unusual_rules_is_walked(stacks_of, kind):
     assert_chain(stacks_of(kind), ("main", "repeat", kind), kind)
+
+
+@each_engine
+def test_a_frame_kept_in_a_scratch_register_is_walked_from_its_callee(stacks_of):
+    chain = ("main", "repeat", "by_scratch", "careful_helper")
+    assert_chain(stacks_of("by_scratch"), chain, "careful_helper")
 
 
 @each_engine

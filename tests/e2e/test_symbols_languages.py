@@ -98,7 +98,16 @@ def test_go_has_inlined_frames_and_lines(sonde, go_program, engine, name, flags)
     rows = sonde.json("report", profile, "--by", "line")["rows"]
     busiest = max(rows, key=lambda row: row["self"])
     assert Path(busiest["file"]).name == "busy.go"
-    assert any(row["line"] == 9 and row["self"] for row in rows)
+    assert any(row["line"] == 10 and row["self"] for row in rows)
+
+
+@pytest.mark.slow
+@with_engines("bpf", "perf")
+def test_the_go_scheduler_is_not_charged_to_the_goroutine_it_left(sonde, go_program, engine):
+    stacks = sonde.stacks(sonde.record([go_program("plain"), "yield"], *engine_flags(engine)))
+    scheduling = [stack for stack in stacks if holds(stack, ("runtime.mcall", "runtime.gosched_m"))]
+    assert scheduling, stacks
+    assert {stack[0] for stack in scheduling} == {"runtime.mcall"}
 
 
 @pytest.mark.sanitize

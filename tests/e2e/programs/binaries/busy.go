@@ -2,6 +2,7 @@
 package main
 
 import "os"
+import "runtime"
 
 type shape struct{ side uint64 }
 
@@ -19,5 +20,11 @@ func (s *shape) measure(rounds int) uint64 {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		for round := 0; round < 3000000; round++ {
+			runtime.Gosched()
+		}
+		return
+	}
 	println((&shape{uint64(len(os.Args) + 6)}).measure(100000000))
 }

@@ -29,12 +29,18 @@ FUNCTION(in_register,
 FUNCTION(by_expression, ".cfi_startproc\nmov $40, %r9d\nsub $320, %rsp\n"
                         ".cfi_escape 0x0f, 7, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22\n" COUNT_DOWN
                         "add $320, %rsp\n.cfi_def_cfa rsp, 8\nret\n.cfi_endproc\n");
+// The frame's address stays in a scratch register during a call, as in OpenSSL's AES-GCM.
+FUNCTION(careful_helper, ".cfi_startproc\n" COUNT_DOWN "ret\n.cfi_endproc\n");
+FUNCTION(by_scratch, ".cfi_startproc\nmov %rsp, %rax\n.cfi_def_cfa_register rax\nand $-128, %rsp\n"
+                     "call careful_helper\nmov %rax, %rsp\n.cfi_def_cfa_register rsp\nret\n"
+                     ".cfi_endproc\n");
 // These two have no unwind entry. The second leaves no way to find its caller.
 FUNCTION(bare_with_frame, "push %rbp\nmov %rsp, %rbp\nsub $64, %rsp\n" COUNT_DOWN "leave\nret\n");
 FUNCTION(bare_and_lost, "mov %rsp, %r8\nmov %rbp, %r9\nmov $1, %ebp\nsub $4096, %rsp\n"
                         "and $-256, %rsp\nmovq $0, (%rsp)\nmovq $0, 8(%rsp)\n" COUNT_DOWN
                         "mov %r8, %rsp\nmov %r9, %rbp\nret\n");
-void in_register(void), by_expression(void), bare_with_frame(void), bare_and_lost(void);
+void in_register(void), by_expression(void), by_scratch(void);
+void bare_with_frame(void), bare_and_lost(void);
 
 NOINLINE void target(void)
 {
@@ -130,11 +136,9 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*function)(void);
-    } repeated[] = {{"in_register", in_register},
-                    {"by_expression", by_expression},
-                    {"bare_with_frame", bare_with_frame},
-                    {"bare_and_lost", bare_and_lost},
-                    {"vfork", spawn}};
+    } repeated[] = {{"in_register", in_register},     {"by_expression", by_expression},
+                    {"by_scratch", by_scratch},       {"bare_with_frame", bare_with_frame},
+                    {"bare_and_lost", bare_and_lost}, {"vfork", spawn}};
     const char *kind = words[1];
     for (size_t index = 0; index < sizeof(repeated) / sizeof(*repeated); index++) {
         if (strcmp(kind, repeated[index].name) == 0)
