@@ -44,6 +44,12 @@ def test_a_signal_handler_hangs_below_the_interrupted_code(stacks_of, kind, engi
             assert stack.index("interrupted") < stack.index("handler")
 
 
+@with_engines("perf")
+def test_a_handler_on_an_alternate_stack_does_not_keep_its_first_caller(stacks_of):
+    stacks = stacks_of("raise_in_turn")
+    assert count_with(stacks, "raise_in_turn", "second_raiser") >= LEAST_SAMPLES, stacks
+
+
 @each_engine
 def test_a_realigned_frame_is_walked(stacks_of):
     assert_chain(stacks_of("realigned"), ("main", "realigned", "target"), "target")

@@ -6,18 +6,24 @@
 static void release_held(struct handler_run *run, const struct event_sink *sink)
 {
     VEC_EACH (queued, &run->held.events) {
-        if (run->confirmed)
-            (*queued)->event.sample.interrupted = run->stack;
+        (*queued)->event.sample.interrupted = run->confirmed.stack;
         event_emit(sink, &(*queued)->event);
     }
     event_queue_deinit(&run->held);
+}
+
+static void run_deinit(struct handler_run *run)
+{
+    event_queue_deinit(&run->held);
+    buffer_deinit(&run->latest.bytes);
+    buffer_deinit(&run->confirmed.bytes);
 }
 
 static void end_run(struct alternate_stacks *stacks, struct handler_run *run,
                     const struct event_sink *sink)
 {
     release_held(run, sink);
-    buffer_deinit(&run->bytes);
+    run_deinit(run);
     *run = stacks->runs.items[--stacks->runs.count];
 }
 
@@ -29,12 +35,25 @@ static struct handler_run *find_run(struct alternate_stacks *stacks, pid_t tid)
     return NULL;
 }
 
+static void read_stack(struct handler_run *run, uint64_t sp)
+{
+    run->latest.stack = live_stack_copy(run->tid, sp, (struct stack_tops){0}, &run->latest.bytes);
+    run->latest.time_ns = monotonic_ns();
+}
+
+static void confirm_and_read_again(struct handler_run *run, uint64_t sp)
+{
+    struct stack_reading spare = run->confirmed;
+    run->confirmed = run->latest;
+    run->latest = spare;
+    read_stack(run, sp);
+}
+
 static struct handler_run *start_run(struct alternate_stacks *stacks, pid_t tid,
                                      const struct interrupted_code *code)
 {
     struct handler_run run = {.tid = tid, .identity = code->identity};
-    run.stack = live_stack_copy(tid, code->sp, (struct stack_tops){0}, &run.bytes);
-    run.read_ns = monotonic_ns();
+    read_stack(&run, code->sp);
     VEC_PUSH(&stacks->runs, run);
     return &VEC_LAST(&stacks->runs);
 }
@@ -59,31 +78,27 @@ void alternate_stacks_emit(struct alternate_stacks *stacks, struct raw_event *ev
     if (!run)
         run = start_run(stacks, event->tid, &code);
     run->seen_ns = MAX(run->seen_ns, event->time_ns);
-    run->confirmed |= event->time_ns > run->read_ns;
+    if (event->time_ns > run->latest.time_ns)
+        confirm_and_read_again(run, code.sp);
     event_queue_push(&run->held, event);
-    if (run->confirmed)
+    if (run->confirmed.time_ns)
         release_held(run, sink);
 }
 
 bool alternate_stacks_expire(struct alternate_stacks *stacks, uint64_t time_ns,
                              const struct event_sink *sink)
 {
-    bool holds = false;
     for (size_t i = stacks->runs.count; i-- > 0;) {
         struct handler_run *run = &stacks->runs.items[i];
-        if (MAX(run->seen_ns, run->read_ns) < time_ns)
+        if (MAX(run->seen_ns, run->latest.time_ns) < time_ns)
             end_run(stacks, run, sink);
-        else
-            holds |= !run->confirmed;
     }
-    return holds;
+    return stacks->runs.count > 0;
 }
 
 void alternate_stacks_deinit(struct alternate_stacks *stacks)
 {
-    VEC_EACH (run, &stacks->runs) {
-        event_queue_deinit(&run->held);
-        buffer_deinit(&run->bytes);
-    }
+    VEC_EACH (run, &stacks->runs)
+        run_deinit(run);
     vec_deinit(&stacks->runs);
 }

@@ -186,9 +186,9 @@ static void drain(struct source *source, const struct event_sink *sink)
     }
     engine->sink = sink;
     perf_stream_read(&engine->stream, emit_record, engine);
-    bool holds =
+    bool follows_handler =
         alternate_stacks_expire(&engine->alternate_stacks, now_ns - HANDLER_SILENCE_NS, sink);
-    source->wake_ns = holds ? now_ns + HELD_RECHECK_NS : 0;
+    source->wake_ns = follows_handler ? now_ns + HELD_RECHECK_NS : 0;
 }
 
 static void finish(struct source *source, const struct event_sink *sink)

@@ -74,6 +74,31 @@ NOINLINE void handle_signal(int flags)
     STAY;
 }
 
+NOINLINE void first_raiser(void)
+{
+    raise(SIGUSR1);
+    STAY;
+}
+
+NOINLINE void second_raiser(void)
+{
+    raise(SIGUSR1);
+    was_handled = 0;
+}
+
+/** The signals interrupt the same instruction, with the same registers. */
+NOINLINE void raise_in_turn(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = side_stack, .ss_size = sizeof(side_stack)}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    signal(SIGUSR2, SIG_IGN);
+    raise(SIGUSR2); // lazy binding would leave other values in the registers
+    first_raiser();
+    second_raiser();
+    second_raiser();
+    STAY;
+}
+
 NOINLINE void realigned(size_t size)
 {
     _Alignas(256) char aligned[256];
@@ -146,6 +171,8 @@ int main(int count, char **words)
     }
     if (strcmp(kind, "signal") == 0 || strcmp(kind, "alternate_stack") == 0)
         handle_signal(*kind == 's' ? 0 : SA_ONSTACK);
+    if (strcmp(kind, "raise_in_turn") == 0)
+        raise_in_turn();
     if (strcmp(kind, "realigned") == 0)
         realigned((size_t)count * 100);
     if (strcmp(kind, "context") == 0)
