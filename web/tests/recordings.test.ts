@@ -15,7 +15,7 @@ import {
   rowNamed,
   sonde,
 } from "./support/sonde.ts";
-import { type Viewer, viewerTest } from "./support/viewer.ts";
+import { UNTRANSFORMED, type Viewer, viewerTest } from "./support/viewer.ts";
 
 compileOrders("orders");
 compileOrders("counted", "-pg");
@@ -53,11 +53,10 @@ async function assertTotal(viewer: Viewer, ...reportArgs: string[]): Promise<voi
 for (const name of ["cpu", "wall", "heap", "calls", "graph"]) {
   test(`every figure of every metric equals the report's: ${name}`, async () => {
     const profile = await payloadOf(name);
-    const none = { focus: [], ignore: [], hide: [], collapse: [], hideInlined: false };
     const order = (a: unknown[], b: unknown[]): number => (`${a}` < `${b}` ? -1 : 1);
     for (const metric of profile.metrics.filter(({ total }) => total > 0)) {
       const expected = report(`${name}.sonde`, "--metric", metric.name);
-      const analysis = new Analysis(shapesOf(profile, none), { metric, measured: metric });
+      const analysis = new Analysis(shapesOf(profile, UNTRANSFORMED), { metric, measured: metric });
       const { self, total } = analysis.functionCosts();
       const rows = expected.rows.filter((row) => row.total > 0);
       assert.deepEqual([analysis.total, analysis.samples], [expected.total, expected.samples]);
@@ -88,13 +87,16 @@ viewerTest(
   async (viewer) => {
     await assertTotal(viewer, "cpu.sonde");
     const cost = boxCost("add_tax", "cpu.sonde");
+    await viewer.zoomTo("add_tax");
     const tooltip = await viewer.tooltipOf("add_tax");
     assert.match(tooltip, /viewer_orders\.c · inlined/);
     assert.ok(tooltip.includes(`Total ${formatShare(cost / cpu.total)} ${time(cost)}`), tooltip);
     const italics = (await viewer.drawn()).filter(({ italic }) => italic).map(({ text }) => text);
     assert.ok(italics.includes("add_tax") && !italics.includes("price_order"));
     const [ownRed, , ownBlue] = await viewer.colourOf("price_order");
-    const [libraryRed, , libraryBlue] = await viewer.colourOf("start_thread");
+    // What starts a thread is in the C library, under whatever name its symbols give.
+    const names = await viewer.names();
+    const [libraryRed, , libraryBlue] = await viewer.colourOf(names[names.indexOf("serve") - 1]);
     assert.ok(ownRed > ownBlue && libraryRed < libraryBlue);
   },
 );
@@ -103,16 +105,18 @@ viewerTest(
   "a click zooms and shows the source; Back and the root return",
   "cpu",
   async (viewer) => {
+    // By the program's own clocks, this is over half of its caller.
+    await viewer.zoomTo("price_order");
     await viewer.clickFrame("add_tax");
     assert.match(await viewer.text(".breadcrumbs"), /serve price_order add_tax$/);
-    assert.ok(!(await viewer.names()).includes("main"));
+    assert.ok(!(await viewer.names()).includes("apply_rules"));
     assert.match(await viewer.text('.line[aria-current="true"]'), /the tax line/);
 
     await viewer.page.reload();
     assert.match(await viewer.text(".breadcrumbs"), /add_tax$/);
     await viewer.settle();
     await viewer.clickFrame("all");
-    assert.ok((await viewer.names()).includes("main"));
+    assert.equal(await viewer.text(".breadcrumbs"), "all");
     await viewer.back();
     assert.match(await viewer.text(".breadcrumbs"), /add_tax$/);
   },
@@ -232,9 +236,19 @@ viewerTest("threads and labels can be chosen", "cpu#view=timeline", async (viewe
   await assertTotal(viewer, "cpu.sonde", "--thread", tid, "--label", "request=checkout");
 });
 
+viewerTest("a focus filters the timeline too", "cpu", async (viewer) => {
+  await viewer.zoomTo("load_catalogue");
+  await viewer.clickFrame("load_catalogue", "right");
+  await viewer.click('.menu button:has-text("Focus")');
+  await viewer.press("6");
+  const { total } = rowNamed(cpu.rows, "load_catalogue");
+  assert.equal(await viewer.text(".lane.process .figure"), time(total));
+});
+
 viewerTest("wall time shows waits, and the metric can be switched", "wall", async (viewer) => {
   await assertTotal(viewer, "wall.sonde");
   const waited = boxCost("serve", "wall.sonde", "--metric", "off-cpu");
+  await viewer.zoomTo("serve");
   assert.match(await viewer.tooltipOf("serve"), new RegExp(`Waiting \\S+ ${time(waited)}`));
   await viewer.press("6");
   assert.match(await viewer.text(".legend"), /On CPU.*Asleep/);
@@ -270,6 +284,7 @@ viewerTest("the diff finds what grew", "diff", async (viewer) => {
     (await viewer.text(".headline")).startsWith(`${time(cpu.total)} → ${time(slower.total)}`),
   );
   const boxes = ["cpu.sonde", "slower.sonde"].map((file) => time(boxCost("add_tax", file)));
+  await viewer.zoomTo("add_tax");
   assert.ok((await viewer.tooltipOf("add_tax")).includes(`Before ${boxes[0]} After ${boxes[1]}`));
   await viewer.search("add_tax");
   assert.equal(await viewer.text(cell("add_tax", "before")), before);

@@ -81,6 +81,57 @@ viewerTest("the keyboard alone reaches frames, menus, rows and help", "small", a
   await viewer.page.waitForSelector("dialog", { state: "detached" });
 });
 
+const sampleAt = (milliseconds: number, ...frames: [name: string, line: number][]): string =>
+  `app 1/1 1.000000: ${milliseconds * 1e6} cpu-clock:\n${frames
+    .map(([name, line]) => `\t${line}0 ${name}+0x0 (/srv/app)\n  app.c:${line}\n`)
+    .reverse()
+    .join("")}\n`;
+const SOURCE = Array.from({ length: 32 }, (_, index) => `line ${index + 1}\n`).join("");
+writeFileSync(join(folder, "app.c"), SOURCE);
+convert(
+  "lines",
+  sampleAt(50, ["main", 1], ["load", 10], ["copy", 30]) +
+    sampleAt(30, ["main", 2], ["save", 20], ["copy", 31]) +
+    sampleAt(20, ["main", 2], ["save", 21], ["copy", 32], ["grow", 25]),
+);
+sonde("export", "lines.txt", "--source-dir", ".", "-o", "text.html");
+const CURRENT_LINE = '.line[aria-current="true"]';
+
+viewerTest("a click goes to the line under that frame's own path", "text", async (viewer) => {
+  await viewer.clickFrame("save");
+  await viewer.clickFrame("copy");
+  assert.equal(await viewer.text(CURRENT_LINE), "30.0% 30.0% 30.0 ms 31 line 31");
+  assert.deepEqual((await viewer.texts(".line .total")).filter(Boolean), ["30.0%", "20.0%"]);
+  await viewer.press("5");
+  assert.equal(await viewer.text(`${CURRENT_LINE} .number`), "31");
+
+  await viewer.press("2", "i");
+  await viewer.clickFrame("grow");
+  await viewer.clickFrame("save");
+  assert.equal(await viewer.text(CURRENT_LINE), "20.0% 20.0 ms 21 line 21");
+  await useMenu(viewer, "copy", "Show the source");
+  assert.equal(await viewer.text(`${CURRENT_LINE} .number`), "32");
+});
+
+viewerTest("so does a click after a filter, or on a caller or callee", "text", async (viewer) => {
+  await useMenu(viewer, "main", "Hide");
+  await viewer.clickFrame("save");
+  await viewer.clickFrame("copy");
+  assert.equal(await viewer.text(`${CURRENT_LINE} .number`), "31");
+  await viewer.press("3");
+  await viewer.clickFrame("load", "left", "Callers");
+  assert.equal(await viewer.text(CURRENT_LINE), "50.0% 50.0 ms 10 line 10");
+  await viewer.click('.table .name:text-is("save")');
+  await viewer.clickFrame("copy", "left", "Callees");
+  assert.equal(await viewer.text(`${CURRENT_LINE} .number`), "31");
+});
+
+viewerTest("without the text, a click names the file and line", "lines", async (viewer) => {
+  await viewer.clickFrame("save");
+  await viewer.clickFrame("copy");
+  assert.match(await viewer.text(".place"), /at app\.c:31,/);
+});
+
 convert("before", "main;same 4000\nmain;grows 1000\nmain;shrinks 3000\nmain;gone 900\n");
 convert("after", "main;same 4050\nmain;grows 3000\nmain;shrinks 1000\nmain;fresh 900\n");
 sonde("diff", "before.txt", "after.txt", "-f", "html", "-o", "diff.html");

@@ -1,12 +1,18 @@
 // The figures that all views share, each worked out when a view first needs it.
 
-import { buildCallTree, type CallTree, type Transforms, weighCallTree } from "./call-tree.ts";
+import {
+  buildCallTree,
+  type CallTree,
+  type FrameTree,
+  type Transforms,
+  weighCallTree,
+} from "./call-tree.ts";
 import type { FlameSource } from "./flame-tree.ts";
 import { type Interval, shareInterval } from "./interval.ts";
 import { lazy } from "./lazy.ts";
 import type { Measured, Metric, Profile, Stated } from "./profile.ts";
 import type { SlotRange } from "./state.ts";
-import { type Costs, costsByGroup, linkTree, NONE, ROOT, type Tree } from "./tree.ts";
+import { accumulate, type Costs, costsByGroup, linkTree, NONE, ROOT } from "./tree.ts";
 
 const MAX_SLOT = 2 ** 30 - 1;
 
@@ -16,17 +22,18 @@ export interface Shapes {
   readonly transformed: boolean;
   readonly byFunction: () => CallTree;
   readonly byLine: () => CallTree;
-  readonly stacks: () => Tree;
+  readonly stacks: () => FrameTree;
 }
 
 export function shapesOf(profile: Profile, transforms: Transforms): Shapes {
   const { focus, ignore, hide, collapse, hideInlined } = transforms;
+  const { parent, frame } = profile.stacks;
   return {
     profile,
     transformed: hideInlined || [focus, ignore, hide, collapse].some((list) => list.length > 0),
     byFunction: lazy(() => buildCallTree(profile, transforms, false)),
     byLine: lazy(() => buildCallTree(profile, transforms, true)),
-    stacks: lazy(() => linkTree(profile.stacks.parent)),
+    stacks: lazy(() => ({ ...linkTree(parent), key: frame, frame })),
   };
 }
 
@@ -77,7 +84,7 @@ export class Analysis {
   readonly total: number;
   readonly samples: number;
   readonly byFunction: FlameSource;
-  readonly byLine = lazy(() => this.weigh(this.shapes.byLine()));
+  readonly byLine = lazy(() => this.weighLines());
   /** Indexed by function. */
   readonly functionCosts = lazy(() => this.sumByFunction());
 
@@ -136,6 +143,13 @@ export class Analysis {
 
   private weigh(tree: CallTree): FlameSource {
     return { tree, costs: weighCallTree(tree, this.stackWeights) };
+  }
+
+  private weighLines(): FlameSource {
+    if (this.shapes.transformed) return this.weigh(this.shapes.byLine());
+    // The profile's own stacks are that tree already.
+    const tree = this.shapes.stacks();
+    return { tree, costs: accumulate(tree, this.stackWeights) };
   }
 
   private sumByFunction(): Costs {

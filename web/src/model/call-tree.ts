@@ -17,11 +17,14 @@ export interface Transforms {
   readonly hideInlined: boolean;
 }
 
-export interface CallTree extends Tree {
+export interface FrameTree extends Tree {
   /** What sets a node apart from its siblings: its function, or its frame when by line. */
   readonly key: Int32Array;
   /** One of the frames that were merged into each node. */
   readonly frame: Int32Array;
+}
+
+export interface CallTree extends FrameTree {
   /** The node that each of the profile's stacks ends in, or NONE if the stack is filtered out. */
   readonly nodeOfStack: Int32Array;
 }

@@ -1,11 +1,11 @@
 // The trees behind flame graphs. A node finds its children only when asked, so the cost follows
 // what is on screen: an inverted tree built in full can be far larger than the profile.
 
-import type { CallTree } from "./call-tree.ts";
+import type { FrameTree } from "./call-tree.ts";
 import { type Costs, NONE, ROOT, walk } from "./tree.ts";
 
 export interface FlameSource {
-  readonly tree: CallTree;
+  readonly tree: FrameTree;
   readonly costs: Costs;
   /** Other costs over the same tree: the profile being compared with, or the time waited. */
   readonly otherCosts?: Costs | undefined;
@@ -19,6 +19,8 @@ export abstract class FlameNode {
   readonly parent: FlameNode | undefined;
   /** NONE for the node that stands for everything. */
   readonly frame: number;
+  /** Whether its children are its callers. */
+  abstract readonly upwards: boolean;
   private sorted: FlameNode[] | undefined;
 
   constructor(parent: FlameNode | undefined, frame: number) {
@@ -52,6 +54,7 @@ export abstract class FlameNode {
 
 /** Several nodes of the call tree as one; its children are what they call. */
 class CalleeNode extends FlameNode {
+  readonly upwards = false;
   private readonly source: FlameSource;
   private readonly members: number[] = [];
 
@@ -84,7 +87,7 @@ class CalleeNode extends FlameNode {
 }
 
 interface Climb {
-  readonly tree: CallTree;
+  readonly tree: FrameTree;
   /** What each starting node weighs, in the source's costs and in its others. */
   readonly weight: Float64Array;
   readonly otherWeight: Float64Array | undefined;
@@ -92,6 +95,7 @@ interface Climb {
 
 /** A step on the way from some nodes of the call tree to its root; its children are callers. */
 class CallerNode extends FlameNode {
+  readonly upwards = true;
   private readonly climb: Climb;
   private starts: number[] = [];
   private nextSteps: number[] = [];
@@ -149,14 +153,18 @@ export interface Sandwich {
   readonly callees: FlameNode;
 }
 
-/** Both directions from the nodes with `key`. Recursion shows among the callees alone. */
-export function sandwich(source: FlameSource, key: number): Sandwich | undefined {
+/** Both directions from the frames of one function. Recursion shows among the callees alone. */
+export function sandwich(
+  source: FlameSource,
+  isOfIt: (frame: number) => boolean,
+): Sandwich | undefined {
   const { tree, costs } = source;
   const outermost: number[] = [];
   walk(tree, (node) => {
     if (costs.total[node] === 0) return false;
-    if (tree.key[node] === key) outermost.push(node);
-    return tree.key[node] !== key;
+    if (!isOfIt(tree.frame[node])) return true;
+    outermost.push(node);
+    return false;
   });
   if (outermost.length === 0) return undefined;
   const frame = tree.frame[outermost[0]];

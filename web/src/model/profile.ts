@@ -139,6 +139,9 @@ export interface Profile extends Description {
   readonly series: readonly Series[];
 }
 
+/** The key of the label that says what a thread waited for. */
+export const WAIT_REASON = "reason";
+
 const METRIC_TITLES = new Map([
   ["cpu", "CPU time"],
   ["wall", "Wall time"],

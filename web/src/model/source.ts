@@ -1,8 +1,9 @@
 // The cost of each line of one function, beside the text that the profile kept.
 
 import type { Analysis } from "./analysis.ts";
+import { bottomUp, type FlameNode, sandwich, topDown } from "./flame-tree.ts";
 import type { Profile } from "./profile.ts";
-import { accumulate, type Costs, costsByGroup, NONE } from "./tree.ts";
+import { type Costs, costsByGroup, NONE } from "./tree.ts";
 
 export interface SourceLine {
   readonly line: number;
@@ -56,13 +57,41 @@ function findPlaces({ frames: all }: Profile, func: number): Places {
 }
 
 function sumByPlace(analysis: Analysis, { placeOfFrame, frames }: Places): Costs {
-  const { shapes } = analysis;
-  // Untransformed, the profile's own stacks serve, and the tree by line need not be built.
-  const { tree, costs } = shapes.transformed
-    ? analysis.byLine()
-    : { tree: shapes.stacks(), costs: accumulate(shapes.stacks(), analysis.stackWeights) };
-  const { frame } = shapes.transformed ? shapes.byLine() : shapes.profile.stacks;
-  return costsByGroup(tree, costs, frames.length, (node) => placeOfFrame[frame[node]]);
+  const { tree, costs } = analysis.byLine();
+  return costsByGroup(tree, costs, frames.length, (node) => placeOfFrame[tree.frame[node]]);
+}
+
+/** The boxes that one box of a graph by function falls into when that graph is drawn by line. */
+function splitByLine(analysis: Analysis, box: FlameNode): FlameNode[] {
+  const { func } = analysis.shapes.profile.frames;
+  const source = analysis.byLine();
+  const [first, ...steps] = box.path;
+  const root =
+    first.frame === NONE
+      ? (box.upwards ? bottomUp : topDown)(source)
+      : sandwich(source, (frame) => func[frame] === func[first.frame])?.[
+          box.upwards ? "callers" : "callees"
+        ];
+  let parts = root ? [root] : [];
+  for (const step of steps) {
+    const follows = ({ frame }: FlameNode): boolean => func[frame] === func[step.frame];
+    parts = parts.flatMap(({ children }) => children.filter(follows));
+  }
+  return parts;
+}
+
+function sumWithin(analysis: Analysis, { placeOfFrame, frames }: Places, box: FlameNode): Costs {
+  const [self, total] = [new Float64Array(frames.length), new Float64Array(frames.length)];
+  // Upwards, cost arises only in the first row of the inverted graph.
+  const isLeaf = box.parent?.frame === NONE;
+  for (const part of splitByLine(analysis, box)) {
+    const place = placeOfFrame[part.frame];
+    if (place === NONE) continue;
+    total[place] += part.total;
+    if (!box.upwards) self[place] += part.self;
+    else if (isLeaf) self[place] += part.total;
+  }
+  return { self, total };
 }
 
 function withText(profile: Profile, file: number, lines: Map<number, SourceLine>): Listing {
@@ -79,12 +108,15 @@ function withText(profile: Profile, file: number, lines: Map<number, SourceLine>
   };
 }
 
-/** A listing for each file in which `func` has lines that cost anything. */
-export function listFunction(analysis: Analysis, func: number): Listing[] {
+/**
+ * A listing for each file in which `func` has lines that cost anything: within one of its boxes
+ * below the root of a flame graph by function, or else over all its callers.
+ */
+export function listFunction(analysis: Analysis, func: number, box?: FlameNode): Listing[] {
   const { profile } = analysis.shapes;
   const places = findPlaces(profile, func);
   if (places.frames.length === 0) return [];
-  const { self, total } = sumByPlace(analysis, places);
+  const { self, total } = box ? sumWithin(analysis, places, box) : sumByPlace(analysis, places);
   const files = new Map<number, Map<number, SourceLine>>();
   for (const [place, frame] of places.frames.entries()) {
     if (total[place] === 0) continue;
@@ -94,4 +126,17 @@ export function listFunction(analysis: Analysis, func: number): Listing[] {
     files.set(profile.frames.file[frame], lines);
   }
   return [...files].map(([file, lines]) => withText(profile, file, lines));
+}
+
+export function costliestLine(listings: readonly Listing[]): SourceLine | undefined {
+  const lines = listings.flatMap((listing) => listing.lines);
+  return lines.reduce((most, each) => (each.total > most.total ? each : most), lines[0]);
+}
+
+/** The line that a box of a flame graph stands for, or 0 for its function's costliest. */
+export function lineOfBox(analysis: Analysis, box: FlameNode, byLine: boolean): number {
+  const { func, line } = analysis.shapes.profile.frames;
+  if (byLine) return line[box.frame];
+  if (!box.parent) return 0;
+  return costliestLine(listFunction(analysis, func[box.frame], box))?.line ?? 0;
 }

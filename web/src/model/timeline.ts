@@ -1,6 +1,6 @@
 // What each thread did over time.
 
-import type { Scope } from "./analysis.ts";
+import type { Scope, Shapes } from "./analysis.ts";
 import { formatValue } from "./format.ts";
 import {
   findMetric,
@@ -9,7 +9,9 @@ import {
   metricTitle,
   type Profile,
   type Thread,
+  WAIT_REASON,
 } from "./profile.ts";
+import { NONE } from "./tree.ts";
 
 /** A kind of activity. */
 export interface Layer {
@@ -64,7 +66,7 @@ function isTime({ name, unit }: Metric): boolean {
 function layersOfWaits(profile: Profile, offCpu: Metric): Map<number, Layer> {
   const used = new Set(profile.series[offCpu.series[0]].labels);
   const reasonOf = (set: number): string | undefined =>
-    profile.labelSets[set].find(([key]) => key === "reason")?.[1];
+    profile.labelSets[set].find(([key]) => key === WAIT_REASON)?.[1];
   return new Map([...used].map((set) => [set, WAITS.get(reasonOf(set)) ?? OFF_CPU]));
 }
 
@@ -91,19 +93,20 @@ function planOf(profile: Profile, metric: Metric, labelSets: Uint8Array | undefi
   return { unit: metric.unit, layers, feeds };
 }
 
-/** Adds up, for each feed, the rows that `eachRow` visits. */
+/** Adds up, for each feed, the rows that `eachRow` visits and the filters keep. */
 function stack(
-  profile: Profile,
+  { profile, byFunction }: Shapes,
   { layers, feeds }: Plan,
   eachRow: (series: number, add: (row: number) => void) => void,
 ): Float32Array[] {
+  const { nodeOfStack } = byFunction();
   const stacked = layers.map(() => new Float32Array(profile.slotCount));
   for (const { series, counts, layerOfLabels } of feeds) {
-    const { labels, slot, span, count, weight } = profile.series[series];
+    const { stack: stackOfRow, labels, slot, span, count, weight } = profile.series[series];
     const value = counts ? count : weight;
     eachRow(series, (row) => {
       const layer = layerOfLabels[labels[row]];
-      if (layer < 0) return;
+      if (layer < 0 || nodeOfStack[stackOfRow[row]] === NONE) return;
       const slots = stacked[layer];
       for (let i = 0; i < span[row]; i++) slots[slot[row] + i] += value[row] / span[row];
     });
@@ -124,16 +127,17 @@ export function showsHeap(profile: Profile, metric: Metric): boolean {
 
 /** The chosen threads together, or the heap's size for a metric of the heap. */
 export function overview(
-  profile: Profile,
+  shapes: Shapes,
   { metric, threads, labelSets }: Omit<Scope, "measured">,
 ): Activity & { readonly caption: string } {
+  const { profile } = shapes;
   if (profile.heap && showsHeap(profile, metric)) {
     const levels = Float32Array.from(profile.heap);
     const caption = `Heap size, up to ${formatValue(peak(levels), "bytes")}`;
     return { layers: [HEAP], stacked: [levels], full: peak(levels), unit: "bytes", caption };
   }
   const plan = planOf(profile, metric, labelSets);
-  const stacked = stack(profile, plan, (series, add) => {
+  const stacked = stack(shapes, plan, (series, add) => {
     const { thread } = profile.series[series];
     for (let row = 0; row < thread.length; row++) if (threads?.[thread[row]] !== 0) add(row);
   });
@@ -165,14 +169,16 @@ export class Timeline {
   readonly layers: readonly Layer[];
   /** What the metric adds up to in each thread. */
   readonly threadTotals: Float64Array;
-  private readonly profile: Profile;
+  private readonly shapes: Shapes;
   private readonly plan: Plan;
   private readonly chains: Chains[] = [];
   /** Undefined when each track is scaled to its own peak. */
   private readonly full: number | undefined;
 
-  constructor(profile: Profile, metric: Metric, labelSets: Uint8Array | undefined) {
-    this.profile = profile;
+  constructor(shapes: Shapes, metric: Metric, labelSets: Uint8Array | undefined) {
+    const { profile } = shapes;
+    const { nodeOfStack } = shapes.byFunction();
+    this.shapes = shapes;
     this.plan = planOf(profile, metric, labelSets);
     this.layers = this.plan.layers;
     this.full = isTime(metric) ? profile.slotNs : undefined;
@@ -181,16 +187,17 @@ export class Timeline {
       this.chains[series] = chainByThread(profile.series[series].thread, profile.threads.length);
     }
     for (const series of metric.series) {
-      const { thread, labels, count, weight } = profile.series[series];
+      const { stack: stackOfRow, thread, labels, count, weight } = profile.series[series];
       const value = metric.counts ? count : weight;
       for (let row = 0; row < thread.length; row++) {
-        if (labelSets?.[labels[row]] !== 0) this.threadTotals[thread[row]] += value[row];
+        if (labelSets?.[labels[row]] === 0 || nodeOfStack[stackOfRow[row]] === NONE) continue;
+        this.threadTotals[thread[row]] += value[row];
       }
     }
   }
 
   ofThread(thread: number): Activity {
-    const stacked = stack(this.profile, this.plan, (series, add) => {
+    const stacked = stack(this.shapes, this.plan, (series, add) => {
       const { first, next } = this.chains[series];
       for (let row = first[thread]; row >= 0; row = next[row]) add(row);
     });

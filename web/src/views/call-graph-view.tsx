@@ -15,7 +15,7 @@ import { percent } from "../widgets/controls.tsx";
 import { PanZoom } from "../widgets/pan-zoom.tsx";
 import { menuHandler, selection, useShared } from "./context.ts";
 import { Legend } from "./frames.tsx";
-import { SourcePeek } from "./listing.tsx";
+import { SelectedSource } from "./listing.tsx";
 
 const MIN_SIZE = 4;
 const MAX_SIZE = 100;
@@ -150,7 +150,7 @@ export function CallGraphView(): VNode {
         </span>
       </div>
       <Drawing layout={layout} />
-      <SourcePeek />
+      <SelectedSource />
       <footer class="footer">
         <span class="clip">
           Arrows are calls; dashed ones pass through functions left out. Stronger colour is more

@@ -6,7 +6,6 @@ import { plural } from "../model/format.ts";
 import { findMetric, hasCallers, isOfHeap } from "../model/profile.ts";
 import { type Shared, useShared } from "./context.ts";
 import { CostRows, Legend, useStyling } from "./frames.tsx";
-import { SourcePeek } from "./listing.tsx";
 import { ZoomableFlame } from "./zoomable-flame.tsx";
 
 const FEW_SAMPLES = 100;
@@ -49,9 +48,8 @@ export function FlameView(): VNode {
       <ZoomableFlame
         source={source}
         styling={useStyling(state.byLine)}
-        figures={(node) => <CostRows node={node} upwards={state.inverted} />}
+        figures={(node) => <CostRows node={node} />}
       />
-      <SourcePeek />
       <footer class="footer">
         <span class="clip">{guide(shared)}</span>
         <Legend>

@@ -14,6 +14,7 @@ import {
   shortenName,
 } from "../model/format.ts";
 import { frameFunction, type Profile } from "../model/profile.ts";
+import { lineOfBox } from "../model/source.ts";
 import { NONE } from "../model/tree.ts";
 import type { Point } from "../widgets/floating.tsx";
 import { type Shared, useShared } from "./context.ts";
@@ -59,8 +60,10 @@ export function useStyling(byLine: boolean): Styling {
   }, [profile, analysis, matches, dark, selected, byLine]);
 }
 
-export function openFrameMenu({ profile, openMenu }: Shared, node: FlameNode, at: Point): void {
-  if (node.frame !== NONE) openMenu({ at, node, func: profile.frames.func[node.frame] });
+export function openFrameMenu(shared: Shared, node: FlameNode, byLine: boolean, at: Point): void {
+  if (node.frame === NONE) return;
+  const func = shared.profile.frames.func[node.frame];
+  shared.openMenu({ at, node, func, line: lineOfBox(shared.analysis, node, byLine) });
 }
 
 export function Swatch({ colour }: { readonly colour: string }): VNode {
@@ -126,13 +129,8 @@ export function FrameTooltip({ node: { frame }, byLine, children }: TooltipProps
   );
 }
 
-interface CostProps {
-  readonly node: FlameNode;
-  /** Whether the node's children are its callers, so that it has no cost of its own. */
-  readonly upwards: boolean;
-}
-
-export function CostRows({ node, upwards }: CostProps): VNode {
+export function CostRows({ node }: { readonly node: FlameNode }): VNode {
+  const { upwards } = node;
   const { analysis } = useShared();
   const { unit } = analysis.metric;
   const interval = node.frame === NONE ? undefined : analysis.interval(node.total);

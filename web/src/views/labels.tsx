@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatShare, formatValue } from "../model/format.ts";
 import { labelCosts } from "../model/labels.ts";
+import { findMetric, WAIT_REASON } from "../model/profile.ts";
 import { ShareBar } from "./columns.tsx";
 import { type Shared, useShared } from "./context.ts";
 
@@ -45,11 +46,12 @@ export function LabelCards(): VNode {
   const shared = useShared();
   const { analysis } = shared;
   const keys = useMemo(() => labelCosts(analysis, MAX_IN_CARD), [analysis]);
+  const hasWaits = findMetric(shared.profile, "off-cpu") !== undefined;
   return (
     <>
       {keys.map(([key, values]) => (
         <section key={key} class="card">
-          <h2 class="clip">By {key}</h2>
+          <h2 class="clip">{hasWaits && key === WAIT_REASON ? "Waits, by reason" : `By ${key}`}</h2>
           {values.map(({ value, token, weight }) => (
             <button
               key={token}

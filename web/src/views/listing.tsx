@@ -2,8 +2,9 @@
 
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import type { FlameNode } from "../model/flame-tree.ts";
 import { basename, formatShare, formatValue } from "../model/format.ts";
-import { holdsText, type Listing, listFunction, type SourceLine } from "../model/source.ts";
+import { costliestLine, type Listing, listFunction, type SourceLine } from "../model/source.ts";
 import { NONE } from "../model/tree.ts";
 import { Notice, percent } from "../widgets/controls.tsx";
 import { VirtualList } from "../widgets/virtual-list.tsx";
@@ -48,12 +49,20 @@ function Line({ line: { line, text, self, total }, hottest, current }: LineProps
   );
 }
 
-function Lines({ listings }: { readonly listings: readonly Listing[] }): VNode {
-  const { state } = useShared();
+/** The line numbered `wanted`, or else the costliest. */
+function chooseLine(listings: readonly Listing[], wanted: number): SourceLine | undefined {
+  const costly = listings.flatMap(({ lines }) => lines).filter(({ total }) => total > 0);
+  return costly.find(({ line }) => line === wanted) ?? costliestLine(listings);
+}
+
+interface LinesProps {
+  readonly listings: readonly Listing[];
+  readonly current: SourceLine;
+}
+
+function Lines({ listings, current }: LinesProps): VNode {
   const entries = useMemo(() => entriesOf(listings), [listings]);
-  const lines = listings.flatMap((listing) => listing.lines);
-  const hottest = lines.reduce((most, each) => (each.total > most.total ? each : most));
-  const current = lines.find(({ line }) => line === state.line) ?? hottest;
+  const hottest = costliestLine(listings) ?? current;
   const row = (entry: Entry, index: number): VNode =>
     typeof entry === "string" ? (
       <div key={index} class="line-gap muted">
@@ -84,23 +93,27 @@ function Lines({ listings }: { readonly listings: readonly Listing[] }): VNode {
   );
 }
 
-function useListings(func: number): Listing[] {
+function useListings(func: number, box?: FlameNode): Listing[] {
   const { analysis } = useShared();
-  return useMemo(() => (func === NONE ? [] : listFunction(analysis, func)), [analysis, func]);
+  return useMemo(
+    () => (func === NONE ? [] : listFunction(analysis, func, box)),
+    [analysis, func, box],
+  );
 }
 
 export function FunctionListing({ func }: { readonly func: number }): VNode {
   const listings = useListings(func);
+  const current = chooseLine(listings, useShared().state.line);
   return (
     <section class="listing pane">
       <div class="pane-title">{func !== NONE && <FunctionName func={func} />}</div>
-      {listings.length === 0 ? (
+      {current ? (
+        <Lines listings={listings} current={current} />
+      ) : (
         <Notice title="No lines are known for this function">
           Build it with <code>-g</code>, or install its debug symbols, and record again.
           Optimization can stay on.
         </Notice>
-      ) : (
-        <Lines listings={listings} />
       )}
       {listings.length > 0 && !hasText(listings) && (
         <p class="caveat">
@@ -112,22 +125,48 @@ export function FunctionListing({ func }: { readonly func: number }): VNode {
   );
 }
 
-/** The selected function's source beneath the flame graph, when the profile holds it. */
-export function SourcePeek(): VNode | null {
-  const { profile, selected, update } = useShared();
-  const anyText = useMemo(() => holdsText(profile), [profile]);
-  const listings = useListings(anyText ? selected : NONE);
-  if (!hasText(listings)) return null;
+interface PeekProps {
+  readonly func: number;
+  /** 0 for the costliest. */
+  readonly line: number;
+  /** The box of a flame graph by function whose cost is shown, in place of all the function's. */
+  readonly box: FlameNode | undefined;
+  readonly onClose: () => void;
+}
+
+/** A function's source beneath a graph, or just its file and line when the text is not held. */
+export function SourcePeek({ func, line, box, onClose }: PeekProps): VNode | null {
+  const listings = useListings(func, box);
+  const current = chooseLine(listings, line);
+  const listing = listings.find(({ lines }) => current && lines.includes(current));
+  if (!current || !listing) return null;
+  const title = (remark: string): VNode => (
+    <div class="pane-title">
+      <FunctionName func={func} />
+      <span class="muted clip">{remark}</span>
+      <button type="button" class="link" onClick={onClose}>
+        Close
+      </button>
+    </div>
+  );
+  if (!hasText(listings)) {
+    const place = `${basename(listing.path)}:${current.line}`;
+    return (
+      <section class="place">{title(`at ${place}, whose text is not in the profile`)}</section>
+    );
+  }
   return (
     <section class="listing pane lower-pane">
-      <div class="pane-title">
-        <FunctionName func={selected} />
-        <span class="muted">over all its callers</span>
-        <button type="button" class="link" onClick={() => update({ selected: "", line: 0 })}>
-          Close
-        </button>
-      </div>
-      <Lines listings={listings} />
+      {title(box ? "along this call path" : "over all its callers")}
+      <Lines listings={listings} current={current} />
     </section>
   );
+}
+
+/** The same for the selected function, within `box` if that is one of its own. */
+export function SelectedSource({ box }: { readonly box?: FlameNode | undefined }): VNode {
+  const { profile, state, selected, update } = useShared();
+  const within = box?.parent && profile.frames.func[box.frame] === selected ? box : undefined;
+  const close = (): void => update({ selected: "", line: 0 });
+  return <SourcePeek func={selected} line={state.line} box={within} onClose={close} />;
 }

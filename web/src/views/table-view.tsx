@@ -2,12 +2,13 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { FlameGraph } from "../flame/flame-graph.tsx";
 import type { Analysis } from "../model/analysis.ts";
-import { type FlameNode, sandwich } from "../model/flame-tree.ts";
+import { type FlameNode, type Sandwich, sandwich } from "../model/flame-tree.ts";
 import { NONE } from "../model/tree.ts";
 import { callsColumn, costColumn, perCallColumn, speedupColumn } from "./columns.tsx";
 import { useShared } from "./context.ts";
 import { CostRows, FrameTooltip, Legend, openFrameMenu, useStyling } from "./frames.tsx";
 import { type Column, FunctionTable } from "./function-table.tsx";
+import { SourcePeek } from "./listing.tsx";
 
 function columnsOf(analysis: Analysis): Column[] {
   const columns = [costColumn(analysis, "self", true), costColumn(analysis, "total", true)];
@@ -28,10 +29,10 @@ function rowsOf(analysis: Analysis): number[] {
 interface HalfProps {
   readonly name: string;
   readonly root: FlameNode;
-  readonly upwards: boolean;
+  readonly onClick: (node: FlameNode) => void;
 }
 
-function Half({ name, root, upwards }: HalfProps): VNode {
+function Half({ name, root, onClick }: HalfProps): VNode {
   const shared = useShared();
   const [zoomed, setZoomed] = useState(root);
   return (
@@ -46,33 +47,53 @@ function Half({ name, root, upwards }: HalfProps): VNode {
         styling={useStyling(false)}
         tooltip={(node) => (
           <FrameTooltip node={node} byLine={false}>
-            <CostRows node={node} upwards={upwards} />
+            <CostRows node={node} />
           </FrameTooltip>
         )}
-        onZoom={setZoomed}
-        onMenu={(node, at) => openFrameMenu(shared, node, at)}
+        onZoom={(node) => {
+          setZoomed(node);
+          onClick(node);
+        }}
+        onMenu={(node, at) => openFrameMenu(shared, node, false, at)}
       />
     </section>
   );
 }
 
+function CallersAndCallees({ callers, callees }: Sandwich): VNode {
+  const { profile } = useShared();
+  const [clicked, setClicked] = useState<FlameNode>();
+  return (
+    <>
+      <div class="split lower-pane">
+        <Half name="Callers" root={callers} onClick={setClicked} />
+        <Half name="Callees" root={callees} onClick={setClicked} />
+      </div>
+      {clicked && [callers, callees].includes(clicked.path[0]) && (
+        <SourcePeek
+          func={profile.frames.func[clicked.frame]}
+          line={0}
+          box={clicked.parent && clicked}
+          onClose={() => setClicked(undefined)}
+        />
+      )}
+    </>
+  );
+}
+
 export function TableView(): VNode {
-  const { analysis, selected } = useShared();
+  const { profile, analysis, selected } = useShared();
   const functions = useMemo(() => rowsOf(analysis), [analysis]);
   const columns = useMemo(() => columnsOf(analysis), [analysis]);
+  const isSelected = (frame: number): boolean => profile.frames.func[frame] === selected;
   const halves = useMemo(
-    () => (selected === NONE ? undefined : sandwich(analysis.byFunction, selected)),
+    () => (selected === NONE ? undefined : sandwich(analysis.byFunction, isSelected)),
     [analysis, selected],
   );
   return (
     <>
       <FunctionTable functions={functions} columns={columns} current={selected} withBars />
-      {halves && (
-        <div class="split sandwich">
-          <Half name="Callers" root={halves.callers} upwards={true} />
-          <Half name="Callees" root={halves.callees} upwards={false} />
-        </div>
-      )}
+      {halves && <CallersAndCallees {...halves} />}
       <footer class="footer">
         <span class="clip">
           Choose a row to see its callers and callees.

@@ -104,11 +104,11 @@ function useLanes(timeline: Timeline): Lane[] {
 
 export function TimelineView(): VNode {
   const { profile, analysis, threads } = useShared();
-  const { metric } = analysis;
+  const { metric, shapes } = analysis;
   const { labelSets } = analysis.scope;
   const timeline = useMemo(
-    () => new Timeline(profile, metric, labelSets),
-    [profile, metric, labelSets],
+    () => new Timeline(shapes, metric, labelSets),
+    [shapes, metric, labelSets],
   );
   const lanes = useLanes(timeline);
   const rangeControl = useRangeControl();

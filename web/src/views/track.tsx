@@ -159,8 +159,8 @@ export function Overview({ control }: { readonly control?: RangeControl }): VNod
   const { metric, threads, labelSets } = analysis.scope;
   const ownControl = useRangeControl();
   const activity = useMemo(
-    () => overview(profile, { metric, threads, labelSets }),
-    [profile, metric, threads, labelSets],
+    () => overview(analysis.shapes, { metric, threads, labelSets }),
+    [analysis.shapes, metric, threads, labelSets],
   );
   const range = time ?? ([0, profile.slotCount] as const);
   const durationNs = profile.slotCount * profile.slotNs;

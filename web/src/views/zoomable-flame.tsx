@@ -7,12 +7,14 @@ import type { Styling } from "../flame/paint.ts";
 import type { NodeOrder } from "../model/flame-layout.ts";
 import { bottomUp, type FlameNode, type FlameSource, topDown } from "../model/flame-tree.ts";
 import { frameFunction, type Profile } from "../model/profile.ts";
+import { lineOfBox } from "../model/source.ts";
 import type { ViewState } from "../model/state.ts";
 import { frameToken } from "../model/token.ts";
 import { NONE } from "../model/tree.ts";
 import { Toggle } from "../widgets/controls.tsx";
-import { selection, useShared } from "./context.ts";
+import { type Shared, selection, useShared } from "./context.ts";
 import { FrameTooltip, frameLabel, openFrameMenu } from "./frames.tsx";
+import { SelectedSource } from "./listing.tsx";
 
 const MAX_CRUMBS = 5;
 
@@ -37,12 +39,11 @@ function followZoom(profile: Profile, root: FlameNode, { zoom, byLine }: ViewSta
   return node;
 }
 
-function zoomChange(profile: Profile, node: FlameNode, byLine: boolean): Partial<ViewState> {
+function zoomChange({ profile, analysis, state }: Shared, node: FlameNode): Partial<ViewState> {
   if (node.frame === NONE) return { zoom: [], selected: "", line: 0 };
-  const { func, line } = profile.frames;
   return {
-    zoom: node.path.slice(1).map(({ frame }) => frameToken(profile, frame, byLine)),
-    ...selection(profile, func[node.frame], byLine ? line[node.frame] : 0),
+    zoom: node.path.slice(1).map(({ frame }) => frameToken(profile, frame, state.byLine)),
+    ...selection(profile, profile.frames.func[node.frame], lineOfBox(analysis, node, state.byLine)),
   };
 }
 
@@ -55,14 +56,15 @@ function nameOrder(profile: Profile): NodeOrder {
 }
 
 function Breadcrumbs({ zoomed }: { readonly zoomed: FlameNode }): VNode {
-  const { profile, state, update } = useShared();
+  const shared = useShared();
+  const { profile, state, update } = shared;
   const [root, ...rest] = zoomed.path;
   const crumb = (node: FlameNode): VNode => (
     <button
       key={node.depth}
       type="button"
       class="clip"
-      onClick={() => update(zoomChange(profile, node, state.byLine))}
+      onClick={() => update(zoomChange(shared, node))}
     >
       {frameLabel(profile, node.frame, state.byLine)}
     </button>
@@ -117,9 +119,10 @@ export function ZoomableFlame({ source, styling, figures, children }: Props): VN
             {figures(node)}
           </FrameTooltip>
         )}
-        onZoom={(node) => update(zoomChange(profile, node, byLine))}
-        onMenu={(node, at) => openFrameMenu(shared, node, at)}
+        onZoom={(node) => update(zoomChange(shared, node))}
+        onMenu={(node, at) => openFrameMenu(shared, node, byLine, at)}
       />
+      <SelectedSource box={byLine ? undefined : zoomed} />
     </>
   );
 }

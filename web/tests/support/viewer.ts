@@ -6,8 +6,12 @@ import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { ROW_HEIGHT } from "../../src/flame/paint.ts";
+import { Analysis, shapesOf } from "../../src/model/analysis.ts";
+import { type FlameNode, topDown } from "../../src/model/flame-tree.ts";
+import { frameFunction, type Profile } from "../../src/model/profile.ts";
+import { frameToken } from "../../src/model/token.ts";
 import { launchBrowser, WATCHDOG_MS } from "./browser.ts";
-import { folder } from "./sonde.ts";
+import { folder, payloadOf } from "./sonde.ts";
 
 let browser: Promise<Browser> | undefined;
 after(async () => (await browser)?.close());
@@ -33,11 +37,25 @@ export interface Drawn {
   italic: boolean;
 }
 
+export const UNTRANSFORMED = { focus: [], ignore: [], hide: [], collapse: [], hideInlined: false };
+
+function widestBox(profile: Profile, name: string): FlameNode {
+  const [metric] = profile.metrics;
+  const analysis = new Analysis(shapesOf(profile, UNTRANSFORMED), { metric, measured: metric });
+  const boxes = [...topDown(analysis.byFunction).children];
+  for (const box of boxes) boxes.push(...box.children);
+  const named = boxes.filter(({ frame }) => frameFunction(profile, frame).name === name);
+  assert.ok(named.length > 0, `no stack holds ${name}`);
+  return named.reduce((widest, box) => (box.total > widest.total ? box : widest));
+}
+
 export class Viewer {
   readonly page: Page;
+  private readonly name: string;
 
-  constructor(page: Page) {
+  constructor(page: Page, name: string) {
     this.page = page;
+    this.name = name;
   }
 
   /** Waits for what the last input changed to be drawn. */
@@ -81,6 +99,24 @@ export class Viewer {
     await this.settle();
   }
 
+  /**
+   * Follows a link to the widest box with this name. It and its nearest callers then fill the
+   * width, and so have their labels however small a part of a recording they are.
+   */
+  async zoomTo(name: string): Promise<void> {
+    const profile = await payloadOf(this.name);
+    const [, ...path] = widestBox(profile, name).path;
+    await this.page.evaluate(
+      (zoom) =>
+        new Promise((done) => {
+          window.addEventListener("popstate", () => done(true), { once: true });
+          location.hash = `zoom=${zoom}`;
+        }),
+      path.map(({ frame }) => frameToken(profile, frame, false)).join("."),
+    );
+    await this.settle();
+  }
+
   /** The text of the first match, with its white space made single. */
   async text(selector: string): Promise<string> {
     return (await this.page.locator(selector).first().innerText()).replace(/\s+/g, " ").trim();
@@ -116,8 +152,8 @@ export class Viewer {
     return { x: box.x + label.x, y: box.y + label.y };
   }
 
-  async clickFrame(name: string, button: "left" | "right" = "left"): Promise<void> {
-    const { x, y } = await this.frame(name);
+  async clickFrame(name: string, button: "left" | "right" = "left", graph?: string): Promise<void> {
+    const { x, y } = await this.frame(name, graph);
     await this.page.mouse.click(x, y, { button });
     await this.settle();
   }
@@ -163,7 +199,7 @@ export function viewerTest(
       await page.addInitScript(spyOnCanvases);
       await page.goto(`${url}#${fragment}`);
       await page.waitForSelector(".viewer, .notice h2");
-      const viewer = new Viewer(page);
+      const viewer = new Viewer(page, name);
       await viewer.settle();
       await body(viewer);
     } finally {
