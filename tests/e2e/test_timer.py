@@ -6,6 +6,7 @@ import pytest
 
 from support.engines import unprivileged_user
 from support.needs import need_root
+from support.truth import assert_share
 
 TIMER = ("--engine", "timer")
 # A thread's weights follow its CPU clock, but for the allowance and the time since its last tick.
@@ -24,9 +25,14 @@ def seconds(sonde, profile):
 @pytest.mark.slow
 def test_short_threads_get_their_share(sonde, subjects):
     result = sonde.run("record", *TIMER, "--", subjects, "short", 12)
-    spent = seconds(sonde, "profile.sonde")
+    of_all_time, of_the_work = map(float, result.stdout.split())
+    report = sonde.json("report", "profile.sonde")
+    spent = {row["name"]: row["total"] for row in report["rows"]}
+    # Weights follow the threads' clocks, but each is rounded at random to whole ticks: a sigma of
+    # half a tick at most. Even with 100 ticks a second, 4 points are then over 8 sigma.
+    assert 1 - spent["main"] / report["total"] == pytest.approx(of_all_time, abs=0.04)
     share = spent["in_short_thread"] / (spent["in_short_thread"] + spent["in_long_thread"])
-    assert share == pytest.approx(float(result.stdout), abs=0.04)
+    assert_share(share, of_the_work, report["effective_samples"])
 
 
 def test_a_daemon_is_followed_through_fork_closed_files_and_exec(sonde, subjects):

@@ -33,13 +33,16 @@ WORK(with_signals_blocked)
 WORK(with_own_timers)
 WORK(in_user_code)
 
+static double short_threads_clocks;
+
 static void *run_short_thread(void *total)
 {
     *(double *)total += in_short_thread(0.0003);
+    short_threads_clocks += thread_seconds();
     return NULL;
 }
 
-/* Prints the short threads' true share. */
+/* Prints the short threads' true share: of all CPU time, then of the work alone. */
 static void short_threads(double seconds)
 {
     double in_long = 0, in_short = 0;
@@ -49,7 +52,8 @@ static void short_threads(double seconds)
         in_long += in_long_thread(0.0003);
         pthread_join(thread, NULL);
     }
-    printf("%f\n", in_short / (in_long + in_short));
+    printf("%f %f\n", short_threads_clocks / (short_threads_clocks + thread_seconds()),
+           in_short / (in_long + in_short));
 }
 
 /* The first process waits, through a pipe, for the daemon and what that executes. */
