@@ -15,7 +15,7 @@
 #define READER_TURN_NS (200 * NS_PER_US)
 #define LONGEST_BATCH_NS (250 * NS_PER_MS)
 #define BATCH_BYTES (512 * KIB)
-// Samples past this backlog are dropped, and counted as lost.
+// Samples and labels past this backlog are dropped, and counted as lost.
 #define MAX_BACKLOG_BYTES (256 * MIB)
 
 struct capture {
@@ -100,8 +100,9 @@ static void enqueue(void *context, const struct raw_event *event)
 {
     struct capture *capture = context;
     // A sample with a key is kept, since later ones depend on it.
-    if (event->kind == RAW_SAMPLE && !event->sample.stack_key &&
-        capture->backlog_bytes + capture->fresh.size > MAX_BACKLOG_BYTES) {
+    bool may_drop =
+        event->kind == RAW_LABEL || (event->kind == RAW_SAMPLE && !event->sample.stack_key);
+    if (may_drop && capture->backlog_bytes + capture->fresh.size > MAX_BACKLOG_BYTES) {
         capture->dropped++;
         return;
     }

@@ -266,9 +266,10 @@ void recorder_add(struct recorder *recorder, struct raw_event *event)
         recorder->throttled += event->lost.throttles;
         break;
     case RAW_LABEL: {
-        struct task *task = thread_of_event(recorder, event);
-        task->labels =
-            with_label(recorder->profile, task->labels, event->label.key, event->label.value);
+        struct task *task = tasks_claimed_thread(&recorder->tasks, event->pid, event->tid);
+        if (task)
+            task->labels =
+                with_label(recorder->profile, task->labels, event->label.key, event->label.value);
         break;
     }
     case RAW_ARC:

@@ -99,6 +99,20 @@ struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid)
     return discover_thread(tasks, process, tid);
 }
 
+struct task *tasks_claimed_thread(struct tasks *tasks, pid_t pid, pid_t tid)
+{
+    struct task *known = find(&tasks->threads, tid);
+    if (known && known->process->pid == pid)
+        return known;
+    if (known && !known->ended_ns)
+        return NULL;
+    struct task *task = tasks_thread(tasks, pid, tid);
+    struct proc_stat stat;
+    if (tid != pid && !proc_thread_stat(pid, tid, &stat))
+        task->ended_ns = monotonic_ns(); // no event will say so
+    return task;
+}
+
 static void find_executable(struct process *process)
 {
     CLEANUP(free_p) char *path = proc_executable(process->pid);

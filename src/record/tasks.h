@@ -59,6 +59,9 @@ void tasks_apply(struct tasks *tasks, const struct raw_event *event);
 /** The thread, which is added if new. Valid until the next event is applied. */
 struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid);
 
+/** The same for an id that rests on the process's own word. NULL if it is another process's. */
+struct task *tasks_claimed_thread(struct tasks *tasks, pid_t pid, pid_t tid);
+
 /** NULL if unknown. */
 struct process *tasks_find_process(const struct tasks *tasks, pid_t pid);
 

@@ -27,6 +27,7 @@ struct connection {
 
 static uint64_t settings[CHANNEL_SETTING_COUNT];
 static struct channel_doorbell doorbell __attribute__((used)) = {.mark = CHANNEL_DOORBELL_MARK};
+static bool was_invited; // a recorder that did not start the program may never hold it up
 static struct connection unconnected;
 static struct connection *connection = &unconnected;
 static struct channel *mapped_channel; // unlike `connection`, still known to a child
@@ -78,6 +79,7 @@ void writer_answer_doorbell(void)
         SYSTEM_CALL(SYS_mmap, mapped_channel, sizeof(*mapped_channel), PROT_READ | PROT_WRITE,
                     MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     memcpy(settings, doorbell.settings, sizeof(settings));
+    was_invited = true;
     open_first_channel();
 }
 
@@ -154,7 +156,7 @@ void *writer_reserve(size_t size, enum channel_loss loss)
     if (!channel)
         return NULL;
     struct channel_record *record = channel_reserve(channel, size);
-    if (!record && loss != CHANNEL_LOST_SAMPLES)
+    if (!record && loss != CHANNEL_LOST_SAMPLES && !was_invited)
         record = wait_for_room(channel, size);
     if (!record) {
         if (channel->lost[loss]++ % LOSSES_BETWEEN_CHECKS == 0)

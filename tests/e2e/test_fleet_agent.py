@@ -246,6 +246,20 @@ def test_the_whole_host_is_split_by_workload_and_chosen_by_name(sonde, server, p
     assert seen("one") == {str(programs[0])}
 
 
+def test_thread_labels_reach_an_agent_that_samples_everything(
+    sonde, server, program, stage, repository
+):
+    flags = (f"-I{repository}/src/runtime/include", f"-L{stage}", "-lsonde", f"-Wl,-rpath,{stage}")
+    labelled = program("runtime/labelled.c", *flags)
+    inside = own_namespace(sonde)
+    start_agent(sonde, server.url, *FAST, launcher=inside)
+    sonde.execute(*inside, labelled, "serve", input="go\n")
+    wait_until(lambda: {"search", "upload"} <= set(server.values("request")), "both labels")
+    stacks = server.stacks('{request="search"}')
+    assert any(";search" in stack for stack in stacks)
+    assert not any(";upload" in stack for stack in stacks)
+
+
 @pytest.fixture
 def cgroups(sonde):
     """Makes cgroups in the v2 hierarchy, under one of the test's own."""

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.engines import each_engine, engine_flags
+from support.engines import each_engine, engine_flags, with_engines
 from support.needs import need_root, need_tools
 from support.truth import assert_share, wait_until
 
@@ -85,6 +85,24 @@ def test_labels_reach_each_recorder_that_attaches(sonde, labelled):
         recorder.send_signal(signal.SIGINT)
         recorder.communicate(timeout=120)
         assert_labels_match_work(sonde, name)
+
+
+@with_engines("bpf", "perf")
+def test_labels_reach_a_whole_system_recording_from_old_and_new_processes(sonde, labelled, engine):
+    need_root("a PID namespace")
+    script = f"""
+        mkfifo orders answers
+        {labelled} serve <orders >answers & exec 3>orders 4<answers
+        read ready <&4
+        {sonde.path} record -q {" ".join(engine_flags(engine))} -a & recorder=$!
+        until [ -e profile.sonde ]; do kill -0 $recorder || exit; sleep 0.02; done
+        echo go >&3; read ready <&4
+        echo go | {labelled} serve
+        kill -INT $recorder; wait $recorder"""
+    sonde.execute("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script)
+    assert_labels_match_work(sonde, "profile.sonde")
+    stacks = sonde.stacks("profile.sonde", "--per-thread", "--label", "tenant=a")
+    assert len({stack[0] for stack in stacks}) == 2
 
 
 @each_engine

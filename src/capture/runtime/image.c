@@ -15,6 +15,8 @@
 
 enum {
     MAX_OPEN_REGIONS = 1 << 16,
+    MAX_THREADS = 1 << 18,
+    MAX_INVITED_THREADS = 1 << 12,             // an agent must stay small while threads come and go
     WORDS_PER_BATCH = CHANNEL_RING_WORDS / 16, // after which waiting writers get their room
 };
 
@@ -241,7 +243,9 @@ static void on_label(const struct delivery *in)
     struct raw_event event = thread_event(in, RAW_LABEL);
     event.label.key = key;
     event.label.value = key[key_size] ? key + key_size : NULL;
-    if (image_thread_set_label(sender(in), key, event.label.value))
+    // The main thread stands in for one whose id is unknown, but must not get its labels.
+    bool is_stand_in = event.tid == event.pid && in->own_tid != in->image->threads.own_pid;
+    if (!is_stand_in && image_thread_set_label(sender(in), key, event.label.value))
         event_emit(in->sink, &event);
     else
         in->image->context->lost[CHANNEL_LOST_OTHER]++;
@@ -260,7 +264,8 @@ static void emit_region(struct image *image, bool opens, uint64_t time_ns,
 
 static void on_region_start(const struct delivery *in)
 {
-    if (in->image->open_regions < MAX_OPEN_REGIONS && in->image->open_regions++ == 0)
+    if (!in->image->context->is_invited && in->image->open_regions < MAX_OPEN_REGIONS &&
+        in->image->open_regions++ == 0)
         emit_region(in->image, true, in->time_ns, in->sink);
 }
 
@@ -451,13 +456,16 @@ struct image *image_create(struct image_context *context, pid_t pid,
 {
     uint64_t now_ns = monotonic_ns();
     struct image *image = xmalloc(sizeof(*image));
-    *image = (struct image){.context = context,
-                            .pid = pid,
-                            .reader = {.channel = channel},
-                            .start_ns = MIN(hello->time_ns, now_ns),
-                            .now_ns = now_ns,
-                            .threads = {.pid = pid, .own_pid = hello->own_pid},
-                            .counts_due_ns = now_ns + COUNTS_INTERVAL_NS};
+    *image = (struct image){
+        .context = context,
+        .pid = pid,
+        .reader = {.channel = channel},
+        .start_ns = MIN(hello->time_ns, now_ns),
+        .now_ns = now_ns,
+        .threads = {.pid = pid,
+                    .own_pid = hello->own_pid,
+                    .limit = context->is_invited ? MAX_INVITED_THREADS : MAX_THREADS},
+        .counts_due_ns = now_ns + COUNTS_INTERVAL_NS};
     copy_name(image->name, hello->name);
     if (previous)
         succeed(image, previous, sink);

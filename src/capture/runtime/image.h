@@ -15,6 +15,7 @@ struct image_context {
     uint32_t features; // enum channel_feature; records of other features are ignored
     uint64_t heap_interval_bytes;
     bool tells_mappings; // no other source does
+    bool is_invited;     // Sonde did not start the processes, and takes only their labels
 
     bool is_enabled;
     uint64_t switched_ns; // before this time, `is_enabled` was the opposite

@@ -5,8 +5,7 @@
 #include "capture/procfs.h"
 
 enum {
-    MAX_THREADS = 1 << 18,
-    MAX_LABELS = 32,
+    MAX_LABELS = 32
 };
 
 static void destroy_thread(struct image_thread *thread)
@@ -54,7 +53,7 @@ struct image_thread *image_threads_get(struct image_threads *threads, uint32_t o
     if (threads->latest && threads->latest_own_tid == own_tid)
         return threads->latest;
     // Only the timer reports the ends of threads. Forgetting them costs repeated labels at most.
-    if (threads->by_own_tid.entries.count == MAX_THREADS)
+    if (threads->by_own_tid.entries.count == threads->limit)
         image_threads_deinit(threads);
     uint64_t *slot = map_slot(&threads->by_own_tid, own_tid);
     if (!*slot) {

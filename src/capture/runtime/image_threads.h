@@ -11,10 +11,11 @@ struct image_thread {
     uint64_t labels_hash;
 };
 
-/** Set the two ids, and zero the rest. */
+/** Set the two ids and the limit, and zero the rest. */
 struct image_threads {
     pid_t pid;
     uint32_t own_pid;
+    size_t limit; // with more threads than this, all are forgotten
     struct map by_own_tid;
     struct image_thread *latest;
     uint32_t latest_own_tid;

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "capture/environment.h"
 #include "capture/procfs.h"
-#include "capture/runtime/doorbell.h"
 #include "capture/runtime/image.h"
+#include "capture/runtime/invitations.h"
 #include "capture/runtime/listener.h"
 #include "capture/runtime/preload.h"
 #include "capture/runtime/program_kind.h"
@@ -40,6 +40,7 @@ struct runtime_source {
     struct channel_listener listener;
     struct preload preload;
     struct program_kind program;
+    struct invitations invitations; // the recording thread's alone
 
     VEC(struct peer) peers;
     bool saw_peer;
@@ -214,9 +215,17 @@ static void finish(struct source *source, const struct event_sink *sink)
 
 static struct error *attach(struct source *source, const struct capture_target *target)
 {
-    for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++)
-        doorbell_ring(target->pids[i], runtime_of(source)->settings);
+    struct runtime_source *runtime = runtime_of(source);
+    if (target->kind != TARGET_COMMAND)
+        invitations_init(&runtime->invitations, target, runtime->settings);
     return NULL;
+}
+
+static bool review(struct source *source, struct raw_event *event, const struct code_finder *code)
+{
+    (void)code;
+    invitations_follow(&runtime_of(source)->invitations, event);
+    return true;
 }
 
 static void set_enabled(struct source *source, bool enabled)
@@ -235,6 +244,7 @@ static void destroy(struct source *source)
     vec_deinit(&runtime->peers);
     channel_listener_deinit(&runtime->listener);
     preload_deinit(&runtime->preload);
+    invitations_deinit(&runtime->invitations);
     free(runtime);
 }
 
@@ -308,19 +318,19 @@ static struct error *create(const struct capture_options *options, uint32_t feat
                                           .set_enabled = set_enabled,
                                           .drain = drain,
                                           .finish = finish,
+                                          .review = review,
                                           .destroy = destroy};
     enum target_kind target = options->target.kind;
     if (features && target != TARGET_COMMAND)
         return error_new(ERROR_UNSUPPORTED, "it works only on a command that Sonde starts");
-    if (target != TARGET_COMMAND && target != TARGET_PROCESSES)
-        return NULL;
 
     features |= options->heap ? CHANNEL_FEATURE_HEAP : 0;
     features |= options->calls ? CHANNEL_FEATURE_CALLS : 0;
     struct runtime_source *runtime = xmalloc(sizeof(*runtime));
     *runtime = (struct runtime_source){
         .source = {.ops = &ops},
-        .context = {features, options->heap_interval_bytes, tells_mappings},
+        .context = {features, options->heap_interval_bytes, tells_mappings,
+                    target != TARGET_COMMAND},
         .poll_ns = SHORTEST_POLL_NS,
     };
     struct error *err = prepare(runtime, options);

@@ -6,7 +6,7 @@
 /** The `timer` engine, which brings all of that too. */
 source_create_fn timer_engine_create;
 
-/** To run beside an engine that has perf's side-band records. Gives NULL if it has no work. */
+/** To run beside an engine that has perf's side-band records. Gives NULL if it cannot listen. */
 source_create_fn runtime_source_create;
 
 /** The same beside any other engine: it also tells the mappings that its stacks lie in. */

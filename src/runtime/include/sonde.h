@@ -4,7 +4,7 @@
  *     cc app.c $(pkg-config --cflags --libs sonde)
  *     sonde record -- ./a.out
  *
- * Unless `sonde record` started the program or has attached to it, every call returns at once.
+ * Unless Sonde started the program or has attached to it, every call returns at once.
  * All are safe from any thread and from signal handlers, and none changes errno.
  */
 #ifndef SONDE_H
