@@ -21,7 +21,8 @@ static void tell_outcome(const struct profile *profile, size_t renamed)
         cli_warn("%s", profile_text(profile, *warning));
     size_t lacking = 0;
     VEC_EACH (module, &profile->modules)
-        lacking += module->naming == NAMING_NONE || module->naming == NAMING_EXPORTED;
+        lacking += module->kind != MODULE_VDSO &&
+                   (module->naming == NAMING_NONE || module->naming == NAMING_EXPORTED);
     cli_note("%s %s a new name", format_count(renamed).text,
              renamed == 1 ? "address has" : "addresses have");
     if (lacking)
