@@ -26,7 +26,11 @@ struct output_file {
 
 static struct error *cannot_write(const struct output_file *file, int code)
 {
-    return error_errno(code, "cannot write %s", file->path);
+    struct error *err = error_errno(code, "cannot write %s", file->path);
+    if (code != EACCES || !invoker_get().through_sudo)
+        return err;
+    return error_hint(err, "under sudo, Sonde writes with the invoking user's rights: give -o a "
+                           "place that they can write, or start it with `env -u SUDO_UID sonde`");
 }
 
 static bool is_trusted_link(const struct stat *link)

@@ -56,7 +56,8 @@ def test_under_sudo_outputs_have_the_invoking_users_rights(sonde, export):
     export("out", env=UNDER_SUDO)
     assert (sonde.folder / "out").stat().st_uid == NOBODY.pw_uid
     (sonde.folder / "roots").mkdir(0o755)
-    assert "Permission denied" in export("roots/out", env=UNDER_SUDO, status=2).stderr
+    refusal = export("roots/out", env=UNDER_SUDO, status=2).stderr
+    assert "Permission denied" in refusal and "invoking user's rights" in refusal
 
 
 def test_standard_output_by_name_is_appended_to(sonde, export):
