@@ -4,7 +4,6 @@
 
 #include "analysis/own_code.h"
 #include "base/text.h"
-#include "cli/messages.h"
 #include "inspect/pause_tally.h"
 #include "inspect/syscalls.h"
 #include "profile/facts.h"
@@ -48,6 +47,8 @@ void buffer_append_blocker(struct buffer *text, const struct blocker *blocker)
                       blocker->tid);
     else
         buffer_printf(text, "waits for thread %d to end", blocker->tid);
+    if (blocker->is_absent)
+        buffer_append_text(text, ", which has ended or is in another process");
 }
 
 void backtrace_write_thread(const struct backtrace_view *view, const struct thread_status *status)
@@ -134,8 +135,8 @@ static json_t *blocker_json(const struct blocker *blocker)
 {
     if (blocker->kind == BLOCKER_NONE)
         return json_null();
-    return json_pack("{s:s,s:i,s:o}", "kind", blocker->kind == BLOCKER_MUTEX ? "mutex" : "join",
-                     "tid", blocker->tid, "address", address_json(blocker->address));
+    return json_pack("{s:s,s:i,s:o,s:b}", "kind", blocker->kind == BLOCKER_MUTEX ? "mutex" : "join",
+                     "tid", blocker->tid, "address", address_json(blocker->address), "absent", blocker->is_absent);
 }
 
 json_t *backtrace_thread_json(const struct backtrace_view *view,
@@ -177,12 +178,10 @@ void backtrace_check_debug_information(struct profile *profile)
     }
 }
 
-json_t *backtrace_report_warnings(const struct profile *profile)
+json_t *backtrace_warnings_json(const struct profile *profile)
 {
     json_t *list = json_array();
-    VEC_EACH (warning, &profile->warnings) {
-        cli_warn("%s", profile_text(profile, *warning));
+    VEC_EACH (warning, &profile->warnings)
         json_array_append_new(list, json_text(profile_text(profile, *warning)));
-    }
     return list;
 }

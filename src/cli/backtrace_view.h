@@ -39,5 +39,4 @@ json_t *backtrace_thread_json(const struct backtrace_view *view,
 /** Warns in `profile` of the user's own modules that lack the DWARF for lines and values. */
 void backtrace_check_debug_information(struct profile *profile);
 
-/** Prints the profile's warnings, and returns them as JSON. */
-json_t *backtrace_report_warnings(const struct profile *profile);
+json_t *backtrace_warnings_json(const struct profile *profile);

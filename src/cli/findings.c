@@ -1,11 +1,13 @@
 #include "cli/findings.h"
 
 #include "base/text.h"
+#include "cli/messages.h"
 #include "cli/pager.h"
 
 struct error *findings_init(struct findings *findings, const struct args *args)
 {
     const char *path = args_text(args, "output", NULL);
+    findings->is_json = args_has(args, "json");
     findings->terminal = terminal_of(args->wrapped && !path ? stderr : stdout);
     if (!path || text_equal(path, "-"))
         return NULL;
@@ -17,6 +19,18 @@ struct error *findings_init(struct findings *findings, const struct args *args)
     else
         findings->terminal = (struct terminal){output_file_stream(findings->file)};
     return NULL;
+}
+
+bool findings_allow_messages(const struct findings *findings)
+{
+    return !findings->is_json || findings->terminal.out != stderr;
+}
+
+void findings_warn(const struct findings *findings, const struct profile *profile)
+{
+    if (findings_allow_messages(findings))
+        VEC_EACH (warning, &profile->warnings)
+            cli_warn("%s", profile_text(profile, *warning));
 }
 
 struct error *findings_finish(struct findings *findings, const struct profile *profile)

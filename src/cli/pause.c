@@ -1,4 +1,5 @@
 #include <poll.h>
+#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -11,6 +12,7 @@
 #include "cli/signal_relay.h"
 #include "profile/facts.h"
 #include "record/source_lines.h"
+#include "record/target.h"
 
 #define DEFAULT_ATTACHED_NS (5 * NS_PER_SECOND)
 #define LONGEST_WAIT_NS (100 * NS_PER_MS)
@@ -108,9 +110,28 @@ static bool wait_until(struct pausing *pausing, uint64_t due_ns)
     return false;
 }
 
-static void take_pauses(struct pausing *pausing)
+static void state_facts(struct profile *profile, char **command, pid_t pid)
+{
+    const struct session_options options = {
+        .capture.target = {command ? TARGET_COMMAND : TARGET_PROCESSES, &pid, 1},
+        .command = command,
+    };
+    CLEANUP(free_p) char *description = target_describe(&options);
+    profile_set_fact(profile, FACT_COMMAND, description);
+    struct utsname machine;
+    if (uname(&machine) == 0) {
+        profile_set_fact(profile, FACT_HOST, machine.nodename);
+        profile_set_fact(profile, FACT_KERNEL, machine.release);
+    }
+    profile->start_ns = clock_ns(CLOCK_REALTIME);
+}
+
+static void take_pauses(struct pausing *pausing, const struct args *args)
 {
     struct pauses *pauses = &pausing->pauses;
+    struct profile *profile = pausing->inspector.profile;
+    state_facts(profile, args->wrapped, pausing->request.pid);
+    uint64_t began_ns = monotonic_ns();
     // A command may end before its duration, and then its pauses should still be complete.
     pauses_init(pauses, pausing->wanted, pausing->launch ? 0 : pausing->duration_ns);
     while (!pausing->duration_ns || pauses->next_ns < pausing->duration_ns) {
@@ -121,6 +142,7 @@ static void take_pauses(struct pausing *pausing)
             cli_progress("pause %zu of %zu", pauses->taken.count, pauses->wanted);
     }
     cli_progress_clear();
+    profile->duration_ns = monotonic_ns() - began_ns;
     pauses_finish(pauses);
 }
 
@@ -130,7 +152,7 @@ static void warn_of_missing_pauses(const struct pausing *pausing, struct profile
     if (pauses->last_refusal)
         profile_warn(profile, "Some pauses were refused, so part of the run is left out: %s.",
                      pauses->last_refusal->message);
-    else if (pauses->taken.count < pauses->wanted)
+    if (pauses->taken.count < pauses->wanted)
         profile_warn(profile, "%s after %zu of %zu pauses.",
                      target_runs(pausing) ? "Pausing ended" : "The process ended",
                      pauses->taken.count, pauses->wanted);
@@ -149,7 +171,8 @@ static struct error *report(struct pausing *pausing, const struct args *args)
 
     CLEANUP(backtrace_view_deinit) struct backtrace_view view;
     backtrace_view_init(&view, profile, args_has(args, "full-names"), pausing->findings.terminal);
-    json_auto_t *warnings = backtrace_report_warnings(profile);
+    json_auto_t *warnings = backtrace_warnings_json(profile);
+    findings_warn(&pausing->findings, profile);
     if (args_has(args, "json"))
         pause_report_write_json(&view, pauses, warnings);
     else
@@ -166,9 +189,9 @@ static struct error *pause_command_line(struct pausing *pausing, struct args *ar
         cli_print_error(err);
         return NULL;
     }
-    take_pauses(pausing);
+    take_pauses(pausing, args);
     err = report(pausing, args);
-    if (target_runs(pausing))
+    if (target_runs(pausing) && findings_allow_messages(&pausing->findings))
         cli_note("waiting for the command");
     wait_until(pausing, UINT64_MAX);
     args->exit_status = launch_status(pausing->launch);
@@ -187,7 +210,7 @@ static struct error *run_pause(struct args *args)
     if (args->wrapped)
         return pause_command_line(&pausing, args);
     TRY(inspector_warm_up(&pausing.inspector, &pausing.request));
-    take_pauses(&pausing);
+    take_pauses(&pausing, args);
     return report(&pausing, args);
 }
 

@@ -2,8 +2,10 @@
 #include "capture/procfs.h"
 #include "cli/backtrace_view.h"
 #include "cli/debug_files.h"
+#include "cli/messages.h"
 #include "cli/pager.h"
 #include "inspect/thread_groups.h"
+#include "profile/facts.h"
 #include "report/json_values.h"
 
 static const struct cli_option stacks_options[] = {
@@ -119,13 +121,20 @@ static struct error *run_stacks(struct args *args)
     CLEANUP(backtraces_deinit) struct backtraces backtraces = {0};
     TRY(backtraces_take(&inspector, &request, &backtraces));
     backtrace_check_debug_information(inspector.profile);
+    if (backtraces.refused_count)
+        profile_warn(inspector.profile,
+                     "Left out %zu of the threads, which could not be traced. If a debugger or "
+                     "strace has them, detach it.",
+                     backtraces.refused_count);
 
     CLEANUP(stacks_report_deinit) struct stacks_report report = {&backtraces};
     backtrace_view_init(&report.view, inspector.profile, args_has(args, "full-names"),
                         pager.terminal);
     thread_groups_by_stack(&backtraces, &report.groups);
     thread_groups_deadlocked(&backtraces, &report.deadlocks);
-    json_auto_t *warnings = backtrace_report_warnings(inspector.profile);
+    VEC_EACH (warning, &inspector.profile->warnings)
+        cli_warn("%s", profile_text(inspector.profile, *warning));
+    json_auto_t *warnings = backtrace_warnings_json(inspector.profile);
     if (args_has(args, "json"))
         write_json(&report, warnings);
     else

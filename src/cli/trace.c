@@ -10,7 +10,7 @@
 #include "cli/signal_relay.h"
 #include "cli/trace_report.h"
 
-#define PATIENCE_NS (2 * NS_PER_SECOND) // before saying that nothing has matched
+#define PATIENCE_NS NS_PER_SECOND // before saying that a name has not matched
 
 enum {
     STEP_MS = 100,
@@ -108,6 +108,15 @@ static bool is_interrupted(struct tracing *tracing)
     }
 }
 
+static void note_misses(const struct tracing *tracing)
+{
+    CLEANUP(vec_deinit) string_vec misses = {0};
+    trace_list_misses(tracing->trace, &misses);
+    if (findings_allow_messages(&tracing->findings))
+        VEC_EACH (pattern, &misses)
+            cli_note("nothing matches %s so far; a library or a child process still may", *pattern);
+}
+
 static void trace_until_done(struct tracing *tracing)
 {
     uint64_t start_ns = monotonic_ns();
@@ -119,8 +128,7 @@ static void trace_until_done(struct tracing *tracing)
             break;
         if (elapsed_ns >= PATIENCE_NS && !has_checked_matches) {
             has_checked_matches = true;
-            if (!trace_has_matches(tracing->trace))
-                cli_note("nothing matches so far; a library or a child process still may");
+            note_misses(tracing);
         }
         int wait_ms = (int)MIN((length_ns - elapsed_ns) / NS_PER_MS + 1, STEP_MS);
         session_step(tracing->session, wait_ms, tracing->signals.fd);
@@ -140,22 +148,18 @@ static struct error *report(struct tracing *tracing, const struct args *args)
     struct trace_report written = {
         &summary, profile, &names, full_names, args_has(args, "args"), tracing->row_limit};
     const struct terminal *terminal = &tracing->findings.terminal;
-    bool is_json = args_has(args, "json");
-    if (is_json)
+    if (tracing->findings.is_json)
         trace_report_write_json(&written, terminal->out);
     else
         trace_report_write_text(&written, terminal);
     fflush(terminal->out);
-    // JSON holds them, and they would spoil it there.
-    if (!is_json || terminal->out != stderr)
-        VEC_EACH (warning, &profile->warnings)
-            cli_warn("%s", profile_text(profile, *warning));
+    findings_warn(&tracing->findings, profile);
     return findings_finish(&tracing->findings, profile);
 }
 
-static void wait_for_command(struct tracing *tracing, bool says_so)
+static void wait_for_command(struct tracing *tracing)
 {
-    if (says_so && !launch_poll(tracing->launch))
+    if (findings_allow_messages(&tracing->findings) && !launch_poll(tracing->launch))
         cli_note("the trace has ended; waiting for the command");
     while (!launch_poll(tracing->launch) && !is_interrupted(tracing) &&
            !launch_poll(tracing->launch))
@@ -177,7 +181,7 @@ static struct error *run_trace(struct args *args)
     err = report(&tracing, args);
     if (!tracing.launch)
         return err;
-    wait_for_command(&tracing, !args_has(args, "json"));
+    wait_for_command(&tracing);
     args->exit_status = launch_status(tracing.launch);
     return err;
 }

@@ -1,6 +1,7 @@
 #include "inspect/backtrace.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "capture/procfs.h"
@@ -232,6 +233,7 @@ static void *trace(void *context)
         add_thread(attempt, thread);
     snapshot_release(&snapshot);
     attempt->out->held_ns = snapshot.held_ns;
+    attempt->out->refused_count = snapshot.refused_count;
     return NULL;
 }
 
@@ -247,13 +249,18 @@ static struct error *run_attempt(struct inspector *inspector,
 
     struct attempt attempt = {inspector, request, holding, .builder.profile = inspector->profile,
                               .out = out};
+    // Ctrl-Z must wait, or the threads would be held for as long as Sonde is stopped.
+    sigset_t suspension, original;
+    sigemptyset(&suspension);
+    sigaddset(&suspension, SIGTSTP);
+    pthread_sigmask(SIG_BLOCK, &suspension, &original);
     pthread_t tracer;
     int failure = pthread_create(&tracer, NULL, trace, &attempt);
-    if (failure)
-        return error_errno(failure, "cannot start a thread");
-    pthread_join(tracer, NULL);
+    if (!failure)
+        pthread_join(tracer, NULL);
+    pthread_sigmask(SIG_SETMASK, &original, NULL);
     address_space_deinit(&attempt.space);
-    return attempt.err;
+    return failure ? error_errno(failure, "cannot start a thread") : attempt.err;
 }
 
 /** A signal handler or a coroutine may lead to another stack, and a huge one is copied in part. */

@@ -13,7 +13,8 @@ struct glibc_mutex {
 
 enum {
     MUTEX_CONTENDED = 2,
-    LOCK_PI2 = 13
+    LOCK_PI2 = 13,
+    HIGHEST_TID = 1 << 22,
 };
 
 static pid_t outer_tid(const struct snapshot *snapshot, pid_t inner_tid)
@@ -43,6 +44,12 @@ static struct blocker find_blocker(const struct snapshot *snapshot,
     pid_t owner = is_mutex ? outer_tid(snapshot, mutex.owner) : 0;
     if (owner)
         return (struct blocker){.kind = BLOCKER_MUTEX, .tid = owner, .address = address};
+    // With no thread to vouch for it, the memory must look like nothing but a mutex. Rust's locks
+    // wait for the same value, but by FUTEX_WAIT_BITSET with no time limit.
+    bool waits_as_glibc = operation == FUTEX_WAIT || thread->syscall_arguments[3];
+    if (is_mutex && waits_as_glibc && mutex.users == 1 && mutex.owner > 0 &&
+        mutex.owner <= HIGHEST_TID)
+        return (struct blocker){BLOCKER_MUTEX, mutex.owner, address, .is_absent = true};
 
     // pthread_join() waits on the word that holds the ID, which the kernel clears by a shared wake.
     bool shared = !(thread->syscall_arguments[1] & FUTEX_PRIVATE_FLAG);
@@ -54,8 +61,7 @@ static struct blocker find_blocker(const struct snapshot *snapshot,
 
 void blockers_find(struct snapshot *snapshot)
 {
-    // A timed wait that an earlier stop interrupted goes on as restart_syscall, arguments intact.
     VEC_EACH (thread, &snapshot->threads)
-        if (thread->status.syscall == SYS_futex || thread->status.syscall == SYS_restart_syscall)
+        if (thread->status.syscall == SYS_futex)
             thread->status.blocker = find_blocker(snapshot, thread);
 }

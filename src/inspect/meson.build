@@ -13,6 +13,7 @@ sources += files(
   'pause_tally.c',
   'pauses.c',
   'registers_x86_64.c',
+  'restarted_call.c',
   'snapshot.c',
   'syscalls.c',
   'thread_groups.c',

@@ -14,18 +14,21 @@ struct tallying {
 
 size_t backtrace_depth_to_main(const struct thread_backtrace *thread, const struct profile *profile)
 {
-    static const char *const starters[] = {"main", "main.main"};
+    // A `main` that ends in a tail call has no frame, but its callers are still known by name.
+    static const char *const starters[] = {"start_thread", "__libc_start_main",
+                                           "__libc_start_call_main"};
+    size_t above_starters = thread->frames.count;
     for (size_t depth = thread->frames.count; depth > 0; depth--) {
         function_id function =
             profile->frames.items[thread->frames.items[depth - 1].frame].function;
         const char *name = profile_function_name(profile, function);
+        if (text_equal(name, "main") || text_equal(name, "main.main"))
+            return depth;
         for (size_t i = 0; i < ARRAY_SIZE(starters); i++)
-            if (text_equal(name, starters[i]))
-                return depth;
-        if (text_equal(name, "start_thread") && depth > 1)
-            return depth - 1;
+            if (text_equal(name, starters[i]) && depth > 1)
+                above_starters = depth - 1;
     }
-    return thread->frames.count;
+    return above_starters;
 }
 
 void buffer_append_variables(struct buffer *text, const variable_vec *variables)

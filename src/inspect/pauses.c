@@ -20,6 +20,7 @@ void pauses_init(struct pauses *pauses, size_t wanted, uint64_t known_duration_n
         .wanted = wanted,
         .slot_ns = known_duration_ns ? MAX(known_duration_ns / wanted, 1) : FIRST_SLOT_NS,
         .start_ns = now_ns,
+        .has_known_end = known_duration_ns,
         .random = {now_ns},
     };
     choose_instant(pauses);
@@ -55,7 +56,7 @@ static void merge_slots(struct pauses *pauses)
 }
 
 static bool try_pause(struct pauses *pauses, struct inspector *inspector,
-                      struct backtrace_request request)
+                      struct backtrace_request request, struct error **refusal)
 {
     struct busy_thread thread;
     if (!busy_thread_choose(request.pid, &pauses->run_ns, &pauses->random, &thread))
@@ -71,8 +72,8 @@ static bool try_pause(struct pauses *pauses, struct inspector *inspector,
     }
     backtraces_deinit(&pause.backtraces);
     if (err && err->kind != ERROR_NOT_FOUND) {
-        error_destroy(pauses->last_refusal);
-        pauses->last_refusal = TAKE(err);
+        error_destroy(*refusal);
+        *refusal = TAKE(err);
     }
     error_destroy(err);
     return false;
@@ -85,10 +86,18 @@ void pauses_take(struct pauses *pauses, struct inspector *inspector,
     enum {
         TRIES = 3
     };
+    // Pauses that made up for lost time would all see the same instant.
+    uint64_t late_ns = monotonic_ns() - pauses_due_ns(pauses);
+    if (pauses->has_known_end && late_ns > pauses->slot_ns)
+        pauses->start_ns += late_ns;
+    CLEANUP(error_destroy_p) struct error *refusal = NULL;
     bool taken = false;
     for (int attempt = 0; attempt < TRIES && !taken; attempt++)
-        taken = try_pause(pauses, inspector, request);
-    pauses->missed += !taken;
+        taken = try_pause(pauses, inspector, request, &refusal);
+    if (!taken && refusal) {
+        error_destroy(pauses->last_refusal);
+        pauses->last_refusal = TAKE(refusal);
+    }
     if (++pauses->next_slot == 2 * pauses->wanted)
         merge_slots(pauses);
     choose_instant(pauses);

@@ -24,7 +24,7 @@ struct pauses {
     uint64_t next_slot;
     uint64_t next_ns;  // the instant chosen in it, from `start_ns`
     uint64_t start_ns; // moves on by the time that pauses take
-    uint64_t missed;   // instants at which no thread could be had
+    bool has_known_end;
     struct error *last_refusal;
     struct map run_ns;
     struct random random;
@@ -40,7 +40,7 @@ static inline uint64_t pauses_due_ns(const struct pauses *pauses)
     return pauses->start_ns + pauses->next_ns;
 }
 
-/** Pauses the busy thread among `request.pid` and its descendants. */
+/** Once it is due: pauses the busy thread among `request.pid` and its descendants. */
 void pauses_take(struct pauses *pauses, struct inspector *inspector,
                  struct backtrace_request request);
 

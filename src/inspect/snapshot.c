@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -10,6 +11,7 @@
 #include "capture/procfs.h"
 #include "inspect/blockers.h"
 #include "inspect/registers_x86_64.h"
+#include "inspect/restarted_call.h"
 
 #define STOP_TIMEOUT_NS (10 * NS_PER_SECOND)
 // A thread in uninterruptible sleep may never stop, and the others must not wait long for it.
@@ -61,6 +63,12 @@ static void add_new_threads(struct snapshot *snapshot)
     }
 }
 
+static bool has_ended(pid_t pid, pid_t tid)
+{
+    struct proc_stat stat;
+    return !proc_thread_stat(pid, tid, &stat) || stat.state == 'Z' || stat.state == 'X';
+}
+
 static bool cannot_stop(pid_t pid, pid_t tid)
 {
     struct proc_stat stat;
@@ -86,8 +94,11 @@ static void stop_threads(struct snapshot *snapshot, size_t first, int *refusal)
         if (!wanted || thread->status.state == 'Z')
             continue;
         int code = thread_stop_request(&thread->stop, thread->status.tid);
-        if (code && code != ESRCH)
+        // The kernel answers EPERM for a thread that has just ended, too.
+        if (code && code != ESRCH && !has_ended(snapshot->pid, thread->status.tid)) {
             *refusal = code;
+            snapshot->refused_count++;
+        }
     }
     for (size_t i = first; i < snapshot->threads.count; i++)
         await_stop(snapshot->pid, &snapshot->threads.items[i].stop, now_ns);
@@ -107,7 +118,7 @@ static void read_without_stopping(pid_t pid, struct thread_snapshot *thread)
             break;
         VEC_PUSH(&fields, value);
     }
-    if (fields.count < 3)
+    if (fields.count < 3 || !VEC_LAST(&fields)) // a thread that is ending has no PC
         return;
     thread->status.syscall = (long)fields.items[0];
     if (fields.count > SYSCALL_ARGUMENTS)
@@ -125,6 +136,8 @@ static void copy_thread(pid_t pid, struct thread_snapshot *thread, uint64_t main
         read_without_stopping(pid, thread);
     if (!thread->regs.known)
         return;
+    if (thread->status.syscall == SYS_restart_syscall)
+        thread->status.syscall = restarted_call(thread);
     struct stack_tops tops = {main_stack_start, thread_pointer};
     thread->stack = live_stack_copy(thread->status.tid, thread->regs.value[UNWIND_REG_SP], tops,
                                     &thread->stack_bytes);
@@ -143,8 +156,12 @@ static void drop_threads_not_taken(struct snapshot *snapshot)
 {
     size_t kept = 0;
     VEC_EACH (thread, &snapshot->threads)
-        if (thread->stop.state != THREAD_RELEASED)
+        if (thread->stop.state == THREAD_STOPPED ||
+            (thread->stop.state == THREAD_REQUESTED &&
+             !has_ended(snapshot->pid, thread->status.tid)))
             snapshot->threads.items[kept++] = *thread;
+        else
+            buffer_deinit(&thread->stack_bytes);
     snapshot->threads.count = kept;
 }
 

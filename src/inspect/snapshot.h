@@ -28,6 +28,7 @@ struct blocker {
     enum blocker_kind kind;
     pid_t tid;
     uint64_t address; // of the mutex
+    bool is_absent;   // `tid` has ended, or is in another process
 };
 
 struct thread_status {
@@ -54,6 +55,7 @@ struct snapshot {
     pid_t pid;
     pid_t only_tid;
     VEC(struct thread_snapshot) threads; // in order of ID
+    size_t refused_count;                // threads left out because they may not be traced
     uint64_t began_ns;                   // when the first thread was asked to stop
     uint64_t held_ns;                    // set on release
 };

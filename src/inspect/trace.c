@@ -79,19 +79,21 @@ static struct error *explain_miss(const struct trace *trace, const struct patter
                            "--debug-dir), and an inlined function may have no name left");
 }
 
-bool trace_has_matches(struct trace *trace)
+void trace_list_misses(struct trace *trace, string_vec *misses)
 {
-    bool has_matches = false;
     pthread_mutex_lock(&trace->lock);
     VEC_EACH (pattern, &trace->catalog.patterns)
-        has_matches |= pattern->has_matched;
+        if (!pattern->has_matched)
+            VEC_PUSH(misses, pattern->text);
     pthread_mutex_unlock(&trace->lock);
-    return has_matches;
 }
 
 static struct error *check_for_matches(struct trace *trace)
 {
-    return trace_has_matches(trace) ? NULL : explain_miss(trace, trace->catalog.patterns.items);
+    CLEANUP(vec_deinit) string_vec misses = {0};
+    trace_list_misses(trace, &misses);
+    bool has_matches = misses.count < trace->catalog.patterns.count;
+    return has_matches ? NULL : explain_miss(trace, trace->catalog.patterns.items);
 }
 
 static struct error *follow_command(struct trace *trace, pid_t pid)

@@ -28,8 +28,8 @@ DEFINE_CLEANUP(trace_destroy, struct trace *)
 /** Makes a session with these options run the trace, in place of an engine. */
 void trace_fill_options(struct trace *trace, struct session_options *options);
 
-/** Whether any pattern has matched so far. */
-bool trace_has_matches(struct trace *trace);
+/** Appends the patterns that have matched nothing so far. */
+void trace_list_misses(struct trace *trace, string_vec *misses);
 
 /**
  * Once the session has stopped. Adds to its profile the warnings that the user must see. It is an

@@ -45,12 +45,15 @@ def test_pauses_find_the_repeated_call_among_idle_threads(sonde, repeated_work):
 def test_the_text_says_k_of_n_and_the_profile_holds_no_values(sonde, repeated_work, user):
     if user:
         need_root("becoming another user")
-    script = f"{repeated_work} 0.5; exit 3"
+    script = f"{repeated_work} 1.5; exit 3"
     words = ["pause", "-n", 40, "-o", "pauses.sonde", "--", "sh", "-c", script]
     result = sonde.run(*words, status=3, user=user)
     assert re.fullmatch(r"0\.\d+\n", result.stdout)
     assert re.search(rf"^\d+ of 40  main  at \S+:{REPEATED}$", result.stderr, re.MULTILINE)
     assert sum(sonde.stacks("pauses.sonde").values()) == 40
+    info = sonde.json("info", "pauses.sonde")
+    assert info["command"] == f"sh -c '{script}'"
+    assert info["duration_ns"] > 1e9
     assert "limit=3" in result.stderr
     assert "limit=3" not in sonde.run("annotate", "look_up", "pauses.sonde").stdout
 
@@ -87,6 +90,11 @@ def test_a_process_that_ends_midway_gives_what_was_seen(sonde, repeated_work):
     assert "The process ended after" in pausing.communicate()[1]
     assert pausing.returncode == 0
     assert "Pause 1 of" in (sonde.folder / "out").read_text()
+
+
+def test_json_on_standard_error_holds_its_warnings(sonde):
+    report = json.loads(sonde.run("pause", "-n", 10000, "--json", "--", "true").stderr)
+    assert any("The process ended after" in warning for warning in report["warnings"])
 
 
 def test_what_cannot_be_paused_is_explained(sonde):

@@ -14,7 +14,7 @@ from support.needs import need_root, need_tools
 from support.sources import marked_line
 from support.truth import wait_until
 
-SYS_FUTEX, SYS_PAUSE, SYS_EPOLL_WAIT = "202", "34", "232"
+SYS_FUTEX, SYS_PAUSE, SYS_RESTART, SYS_EPOLL_WAIT = "202", "34", "219", "232"
 
 
 def thread_files(pid, name):
@@ -140,7 +140,24 @@ def test_a_deadlock_is_reported_as_its_cycle(sonde, stuck):
     (cycle,) = result["deadlocks"]
     assert sorted(cycle) == sorted(holder.values())
     assert [waits[tid]["tid"] for tid in cycle] == cycle[1:] + cycle[:1]
+    wait_until(all_wait_for_forks, "the waits to go on")
     assert "Deadlock:" in sonde.run("stacks", target.pid).stdout
+
+
+def test_timed_waits_keep_their_names_and_an_owner_that_ended_is_named(sonde, stuck):
+    target = stuck("timed")
+    calls = {"35": "nanosleep", "7": "poll", "230": "clock_nanosleep", "202": "futex"}
+
+    def numbers():
+        return sorted(text.split()[0] for text in thread_files(target.pid, "syscall"))
+
+    wait_until(lambda: numbers() == sorted([*calls, SYS_EPOLL_WAIT]), "the waits")
+    sonde.run("stacks", target.pid)
+    wait_until(lambda: numbers() == [SYS_RESTART] * 4 + [SYS_EPOLL_WAIT], "the waits to go on")
+    threads = {thread["syscall"]: thread for thread in sonde.json("stacks", target.pid)["threads"]}
+    assert threads.keys() == {*calls.values(), "epoll_wait"}
+    wait = threads["futex"]["waits_for"]
+    assert (wait["tid"], wait["absent"]) == (int(target.lines[0]), True)
 
 
 def test_no_wait_is_broken(sonde, stuck):

@@ -253,6 +253,13 @@ def test_what_cannot_be_traced_is_explained(sonde, traced):
     assert "Not traced" in complaint("work", "no_such_function", "--", traced, status=0)
 
 
+def test_a_mistyped_name_is_noted_while_the_command_runs(sonde, traced):
+    tracer = sonde.start("trace", "work", "wrok", "--", traced, "serve", stdin=subprocess.PIPE)
+    assert any("nothing matches wrok" in line for line in tracer.stderr)
+    assert tracer.poll() is None
+    tracer.stdin.close()
+
+
 def test_without_privilege_it_says_what_is_needed(sonde):
     run = sonde.run("trace", "malloc", "--", "echo", "ran", user=unprivileged_user(), status=125)
     assert "CAP_BPF" in run.stderr

@@ -30,15 +30,18 @@ static bool is_broken_by_a_stop(long number)
     return false;
 }
 
+bool thread_stop_was_waiting(const struct user_regs_struct *raw)
+{
+    uint64_t code = -raw->rax;
+    return (long)raw->orig_rax >= 0 &&
+           (code == EINTR || (code >= ERESTARTSYS && code <= ERESTART_RESTARTBLOCK));
+}
+
 bool thread_stop_resume_wait(const struct thread_stop *stop, const struct user_regs_struct *raw)
 {
-    long number = (long)raw->orig_rax;
-    uint64_t code = -raw->rax;
-    if (number < 0)
-        return false;
     // With this result the kernel restarts the call, unless a signal handler has to run.
-    if (code == EINTR && is_broken_by_a_stop(number))
+    if (-raw->rax == EINTR && is_broken_by_a_stop((long)raw->orig_rax))
         ptrace(PTRACE_POKEUSER, stop->tid, offsetof(struct user_regs_struct, rax),
                -(long)ERESTARTNOHAND);
-    return code == EINTR || (code >= ERESTARTSYS && code <= ERESTART_RESTARTBLOCK);
+    return thread_stop_was_waiting(raw);
 }

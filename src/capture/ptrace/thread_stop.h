@@ -49,6 +49,9 @@ bool thread_stop_registers(const struct thread_stop *stop, struct unwind_regs *r
  */
 bool thread_stop_resume_wait(const struct thread_stop *stop, const struct user_regs_struct *raw);
 
+/** Whether the stop interrupted a system call. */
+bool thread_stop_was_waiting(const struct user_regs_struct *raw);
+
 /** Resumes a stopped thread. One that job control had stopped stays stopped. */
 void thread_stop_release(struct thread_stop *stop);
 

@@ -1,5 +1,6 @@
 /** Threads in the states that `sonde stacks` has to describe. The argument chooses which. */
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -67,6 +68,36 @@ static void deadlock(void)
     pthread_barrier_wait(&seated);
     puts("ready");
     pthread_mutex_lock(&forks[0]);
+}
+
+static void *lock_and_end(void *unused)
+{
+    pthread_mutex_lock(&forks[0]);
+    printf("%ld\n", syscall(SYS_gettid));
+    return unused;
+}
+
+static void *wait_an_hour(void *way)
+{
+    struct timespec hour = {3600}, then = {time(NULL) + hour.tv_sec};
+    if ((long)way == 0)
+        clock_nanosleep(CLOCK_MONOTONIC, 0, &hour, NULL);
+    if ((long)way == 1)
+        syscall(SYS_nanosleep, &hour, &hour);
+    if ((long)way == 2)
+        syscall(SYS_poll, &(struct pollfd){STDIN_FILENO, POLLIN}, 1, 3600000);
+    if ((long)way == 3)
+        pthread_mutex_timedlock(&forks[0], &then);
+    return NULL;
+}
+
+static void start_timed_waits(void)
+{
+    pthread_t holder;
+    pthread_create(&holder, NULL, lock_and_end, NULL);
+    pthread_join(holder, NULL);
+    for (long way = 0; way < 4; way++)
+        start(wait_an_hour, way);
 }
 
 static NOINLINE int descend(int depth)
@@ -140,6 +171,8 @@ int main(int argc, char **argv)
         handle_deep();
     if (strcmp(state, "deep") == 0)
         return puts("ready") + descend(DEPTH);
+    if (strcmp(state, "timed") == 0)
+        start_timed_waits();
     if (strcmp(state, "churn") == 0)
         start(churn, 0);
     if (strcmp(state, "idle") == 0 || strcmp(state, "orphaned") == 0)
