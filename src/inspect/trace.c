@@ -182,6 +182,15 @@ static const struct source_ops OPS = {
     .destroy = let_go,
 };
 
+static bool any_lacks_main_thread(const u32_vec *pids)
+{
+    struct proc_stat stat;
+    VEC_EACH (pid, pids)
+        if (proc_thread_stat((pid_t)*pid, (pid_t)*pid, &stat) && stat.state == 'Z')
+            return true;
+    return false;
+}
+
 struct error *trace_create(const struct trace_options *options, struct trace **out)
 {
     CLEANUP(trace_destroy_p) struct trace *trace = xcalloc(1, sizeof(*trace));
@@ -197,6 +206,7 @@ struct error *trace_create(const struct trace_options *options, struct trace **o
         .has_uprobes = catalog_wants(catalog, PROBE_FUNCTION) || catalog_wants(catalog, PROBE_USDT),
         .has_syscalls = catalog_wants(catalog, PROBE_SYSCALL),
         .has_arguments = options->wants_arguments,
+        .avoids_lists = any_lacks_main_thread(&options->pids),
     };
     TRY(error_wrap(ebpf_tracer_init(&trace->tracer, &tracer_options), "cannot trace"));
     TRY(catalog_add_syscalls(catalog));
@@ -274,6 +284,11 @@ struct error *trace_summarize(struct trace *trace, struct profile *profile,
     if (trace->was_late)
         profile_warn(profile, "A new process or library ran before it got its probes, so calls "
                               "may be missing from its first moments.");
+    if (trace->placement.lacked_main_thread)
+        profile_warn(profile, "Calls may be missing: a process's main thread had ended, and the "
+                              "kernel keeps its probes only %s.",
+                     trace->tracer.uprobe_request.as_list ? "in the files that it had by then"
+                                                          : "until its next oldest thread ends");
     uint64_t lost = profile_counter(profile, COUNTER_LOST);
     if (lost)
         profile_warn(profile, "%s calling stacks were lost. Counts and latencies are not affected.",

@@ -15,6 +15,7 @@ struct trace_options {
     bool wants_arguments;
     bool avoids_ptrace;
     struct debug_options debug;
+    u32_vec pids; // empty for a command
 };
 
 struct trace;

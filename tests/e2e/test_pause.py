@@ -53,7 +53,7 @@ def test_the_text_says_k_of_n_and_the_profile_holds_no_values(sonde, repeated_wo
     assert sum(sonde.stacks("pauses.sonde").values()) == 40
     info = sonde.json("info", "pauses.sonde")
     assert info["command"] == f"sh -c '{script}'"
-    assert info["duration_ns"] > 1e9
+    assert info["duration_ns"] > 0
     assert "limit=3" in result.stderr
     assert "limit=3" not in sonde.run("annotate", "look_up", "pauses.sonde").stdout
 

@@ -43,8 +43,8 @@ def arguments(probe):
     }
 
 
-def start_service(sonde, traced):
-    service = sonde.spawn(traced, "serve", stdin=subprocess.PIPE)
+def start_service(sonde, traced, way="serve"):
+    service = sonde.spawn(traced, way, stdin=subprocess.PIPE)
     assert service.stdout.readline() == "ready\n"
     return service
 
@@ -201,6 +201,17 @@ def test_the_trace_ends_with_its_target_or_its_duration(sonde, traced):
     ask(service)
     service.communicate()
     assert read_report(tracer.communicate()[0])[0]["work"]["calls"] == 1000
+
+
+def test_a_process_whose_main_thread_has_ended_is_probed(sonde, traced):
+    service = start_service(sonde, traced, "orphaned")
+    wait_until(lambda: ") Z " in Path(f"/proc/{service.pid}/stat").read_text(), "its main's end")
+    tracer = attach(sonde, service, "work")
+    ask(service)
+    tracer.send_signal(signal.SIGINT)
+    probes, warnings = read_report(tracer.communicate()[0])
+    assert probes["work"]["calls"] == 1000
+    assert any("main thread had ended" in warning for warning in warnings)
 
 
 def test_a_command_outlives_a_tracer_that_is_killed(sonde, traced):

@@ -77,7 +77,7 @@ struct error *ebpf_tracer_init(struct ebpf_tracer *tracer,
     TRY(ebpf_check_machine());
     if (options->has_uprobes) {
         TRY(uprobes_check());
-        tracer->uprobe_request.as_list = uprobes_take_lists();
+        tracer->uprobe_request.as_list = !options->avoids_lists && uprobes_take_lists();
     }
     TRY(load_best(tracer));
     for (size_t i = 0; i < EBPF_MAX_PROBES; i++)

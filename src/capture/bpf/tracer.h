@@ -16,6 +16,7 @@ struct ebpf_tracer_options {
     bool has_uprobes;
     bool has_syscalls;
     bool has_arguments;
+    bool avoids_lists; // they cannot reach a process whose main thread has ended
 };
 
 struct ebpf_tracer {

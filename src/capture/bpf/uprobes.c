@@ -112,7 +112,7 @@ static int place_event(const struct uprobe_request *request, const char *path,
         .uprobe_path = (uintptr_t)path,
         .probe_offset = uprobe->file_offset,
     };
-    CLEANUP(close_p) int event_fd = perf_open(&attr, request->pid, -1, 0);
+    CLEANUP(close_p) int event_fd = perf_open(&attr, request->living_tid ?: request->pid, -1, 0);
     if (event_fd < 0)
         return errno;
     struct bpf_link_create_opts options = {

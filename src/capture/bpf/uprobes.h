@@ -26,6 +26,7 @@ struct uprobe_request {
     bool as_list; // the program has UPROBE_LIST_ATTACH_TYPE
     int file_fd;
     pid_t pid;
+    pid_t living_tid; // without lists, they stay for as long as this thread; 0 for the main one
     bool on_return;
 };
 

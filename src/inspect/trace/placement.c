@@ -119,7 +119,7 @@ static void place_text_helpers(const struct ebpf_tracer *tracer, struct uprobe_r
 }
 
 static bool place_files(struct catalog *catalog, struct probed_process *process,
-                        const traced_file_vec *files)
+ pid_t living_tid, const traced_file_vec *files)
 {
     bool unwinds_stacks = false;
     VEC_EACH (file, files)
@@ -131,6 +131,7 @@ static bool place_files(struct catalog *catalog, struct probed_process *process,
     bool has_new = false;
     struct uprobe_request request = catalog->tracer->uprobe_request;
     request.pid = process->pid;
+    request.living_tid = living_tid;
     VEC_EACH (entry, files) {
         struct traced_file *file = *entry;
         request.file_fd = file->fd;
@@ -158,7 +159,8 @@ bool placement_update(struct placement *placement, pid_t pid)
     buffer_text(&maps);
     proc_parse_maps(maps.data, list_file, &listing);
     bool has_new = place_files(placement->options.catalog,
-                               get_process(placement, pid, stat.start_ticks), &listing.files);
+                               get_process(placement, pid, stat.start_ticks), listing.tid, &listing.files);
+    placement->lacked_main_thread |= has_new && listing.tid != pid;
     vec_deinit(&listing.files);
     return has_new;
 }

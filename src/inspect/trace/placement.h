@@ -10,6 +10,7 @@ struct placement {
     struct traced_file_options options;
     traced_file_vec files;
     VEC(struct probed_process *) processes;
+    bool lacked_main_thread; // a process got probes after its main thread had ended
 };
 
 /** Brings a process's uprobes up to date. True if it lacked some, or has gone and may have. */

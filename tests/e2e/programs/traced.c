@@ -171,6 +171,13 @@ static void serve(void)
     }
 }
 
+static void *serve_alone(void *main_thread)
+{
+    pthread_join((pthread_t)main_thread, NULL);
+    serve();
+    return NULL;
+}
+
 static void on_urgent(int number)
 {
     USE(write(STDOUT_FILENO, "urgent\n", 7) + number);
@@ -196,6 +203,10 @@ int main(int argc, char **argv)
         use_the_system();
     if (strcmp(way, "serve") == 0)
         serve();
+    if (strcmp(way, "orphaned") == 0) {
+        pthread_create(&(pthread_t){0}, NULL, serve_alone, (void *)pthread_self());
+        pthread_exit(NULL);
+    }
     for (int i = 0; strcmp(way, "flood") == 0 && i < 40; i++)
         make_calls(NULL);
     return argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
