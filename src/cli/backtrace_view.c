@@ -136,7 +136,8 @@ static json_t *blocker_json(const struct blocker *blocker)
     if (blocker->kind == BLOCKER_NONE)
         return json_null();
     return json_pack("{s:s,s:i,s:o,s:b}", "kind", blocker->kind == BLOCKER_MUTEX ? "mutex" : "join",
-                     "tid", blocker->tid, "address", address_json(blocker->address), "absent", blocker->is_absent);
+                     "tid", blocker->tid, "address", address_json(blocker->address), "absent",
+                     blocker->is_absent);
 }
 
 json_t *backtrace_thread_json(const struct backtrace_view *view,

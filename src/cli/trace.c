@@ -81,7 +81,8 @@ static struct error *start(struct tracing *tracing, struct args *args)
     TRY(findings_init(&tracing->findings, args));
     TRY(signal_relay_open(&tracing->signals));
     const struct trace_options options = {args->operands, args_has(args, "args"),
-                                          args_has(args, "no-ptrace"), tracing->debug.options, tracing->pids};
+                                          args_has(args, "no-ptrace"), tracing->debug.options,
+                                          tracing->pids};
     TRY(trace_create(&options, &tracing->trace));
     trace_fill_options(tracing->trace, &tracing->options);
     TRY(session_create(&tracing->options, &tracing->session, &args->exit_status));

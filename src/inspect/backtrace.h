@@ -34,7 +34,7 @@ struct backtraces {
     pid_t pid;
     char name[THREAD_NAME_SIZE];
     uint64_t held_ns;
-    size_t refused_count; // threads left out because they may not be traced
+    size_t refused_count;                 // threads left out because they may not be traced
     VEC(struct thread_backtrace) threads; // in order of ID
     struct arena texts;
 };

@@ -23,7 +23,7 @@ uint64_t registers_read(struct thread_snapshot *thread)
         ptrace(PTRACE_GETFPREGS, thread->status.tid, NULL, &thread->float_regs) == 0;
     // A wait that job control broke is to fail as it would have without Sonde.
     bool was_waiting = thread->status.state == 'T' ? thread_stop_was_waiting(&raw)
- : thread_stop_resume_wait(&thread->stop, &raw);
+                                                   : thread_stop_resume_wait(&thread->stop, &raw);
     if (was_waiting || is_about_to_wait_again(thread->status.tid, &raw)) {
         const uint64_t arguments[] = {raw.rdi, raw.rsi, raw.rdx, raw.r10, raw.r8, raw.r9};
         memcpy(thread->syscall_arguments, arguments, sizeof(arguments));

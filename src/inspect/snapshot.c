@@ -156,9 +156,8 @@ static void drop_threads_not_taken(struct snapshot *snapshot)
 {
     size_t kept = 0;
     VEC_EACH (thread, &snapshot->threads)
-        if (thread->stop.state == THREAD_STOPPED ||
-            (thread->stop.state == THREAD_REQUESTED &&
-             !has_ended(snapshot->pid, thread->status.tid)))
+        if (thread->stop.state == THREAD_STOPPED || (thread->stop.state == THREAD_REQUESTED &&
+                                                     !has_ended(snapshot->pid, thread->status.tid)))
             snapshot->threads.items[kept++] = *thread;
         else
             buffer_deinit(&thread->stack_bytes);

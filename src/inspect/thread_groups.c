@@ -34,7 +34,8 @@ void thread_groups_deadlocked(const struct backtraces *backtraces, thread_groups
     CLEANUP(vec_deinit) u32_vec awaited = {0};
     VEC_EACH (thread, &backtraces->threads) {
         const uint64_t *position = map_find(&positions, (uint64_t)thread->status.blocker.tid);
-        VEC_PUSH(&awaited, position && !thread->status.blocker.is_absent ? (uint32_t)*position : count);
+        VEC_PUSH(&awaited,
+                 position && !thread->status.blocker.is_absent ? (uint32_t)*position : count);
     }
 
     // A thread waits for at most one other, so a walk that meets its own trail has found a circle.

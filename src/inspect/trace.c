@@ -285,8 +285,9 @@ struct error *trace_summarize(struct trace *trace, struct profile *profile,
         profile_warn(profile, "A new process or library ran before it got its probes, so calls "
                               "may be missing from its first moments.");
     if (trace->placement.lacked_main_thread)
-        profile_warn(profile, "Calls may be missing: a process's main thread had ended, and the "
-                              "kernel keeps its probes only %s.",
+        profile_warn(profile,
+                     "Calls may be missing: a process's main thread had ended, and the "
+                     "kernel keeps its probes only %s.",
                      trace->tracer.uprobe_request.as_list ? "in the files that it had by then"
                                                           : "until its next oldest thread ends");
     uint64_t lost = profile_counter(profile, COUNTER_LOST);

@@ -118,8 +118,8 @@ static void place_text_helpers(const struct ebpf_tracer *tracer, struct uprobe_r
         uprobes_place(&request, helpers.items, helpers.count, handles);
 }
 
-static bool place_files(struct catalog *catalog, struct probed_process *process,
- pid_t living_tid, const traced_file_vec *files)
+static bool place_files(struct catalog *catalog, struct probed_process *process, pid_t living_tid,
+                        const traced_file_vec *files)
 {
     bool unwinds_stacks = false;
     VEC_EACH (file, files)
@@ -158,8 +158,9 @@ bool placement_update(struct placement *placement, pid_t pid)
         return true;
     buffer_text(&maps);
     proc_parse_maps(maps.data, list_file, &listing);
-    bool has_new = place_files(placement->options.catalog,
-                               get_process(placement, pid, stat.start_ticks), listing.tid, &listing.files);
+    bool has_new =
+        place_files(placement->options.catalog, get_process(placement, pid, stat.start_ticks),
+                    listing.tid, &listing.files);
     placement->lacked_main_thread |= has_new && listing.tid != pid;
     vec_deinit(&listing.files);
     return has_new;
