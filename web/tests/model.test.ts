@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { formatGrowth, formatShare, formatSpeedup, formatValue } from "../src/model/format.ts";
+import {
+  formatGrowth,
+  formatShare,
+  formatSpeedup,
+  formatValue,
+  shortenName,
+} from "../src/model/format.ts";
 import { shareInterval } from "../src/model/interval.ts";
 import type { Func } from "../src/model/profile.ts";
 import { matchFunctions } from "../src/model/search.ts";
@@ -47,6 +53,11 @@ test("a search is a pattern where it can be, and plain text otherwise", () => {
   assert.deepEqual(found("Parse"), [1, 0, 0, 0]);
   assert.deepEqual(found("operator()"), [0, 0, 1, 0]);
   assert.deepEqual(found("a[i"), [0, 0, 0, 1]);
+});
+
+test("a shortened name keeps what tells it apart", () => {
+  assert.equal(shortenName("outer::inner::run", 12), "…inner::run");
+  assert.equal(shortenName("libstdc++.so.6+0x9e70", 4), "…+0x9e70");
 });
 
 test("figures read well at every scale", () => {

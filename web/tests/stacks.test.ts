@@ -147,6 +147,8 @@ viewerTest("a diff is orange and blue, with noise in grey", "diff", async (viewe
   assert.match(await viewer.tooltipOf("fresh"), /Before 0 After 900 Change \+900 new/);
   await viewer.click(".toolbar :text-is('Before')");
   assert.match(await viewer.tooltipOf("gone"), /Before 900 After 0/);
+  await viewer.clickFrame("shrinks");
+  assert.equal(await viewer.text(".headline"), "3,000 → 1,000 −66.7%");
 });
 
 const MARKUP = [

@@ -7,7 +7,7 @@ import {
   type Transforms,
   weighCallTree,
 } from "./call-tree.ts";
-import type { FlameSource } from "./flame-tree.ts";
+import { bottomUp, type FlameSource } from "./flame-tree.ts";
 import { type Interval, shareInterval } from "./interval.ts";
 import { lazy } from "./lazy.ts";
 import type { Measured, Metric, Profile, Stated } from "./profile.ts";
@@ -85,6 +85,8 @@ export class Analysis {
   readonly samples: number;
   readonly byFunction: FlameSource;
   readonly byLine = lazy(() => this.weighLines());
+  /** Kept, since finding its first row takes a pass over every stack. */
+  readonly invertedByLine = lazy(() => bottomUp(this.byLine()));
   /** Indexed by function. */
   readonly functionCosts = lazy(() => this.sumByFunction());
 

@@ -87,9 +87,9 @@ export function formatGrowth(before: number, after: number): string {
 
 export const ELLIPSIS = "…";
 
-/** Drops a C++ or Rust scope, or a folder of a Go package, if the name starts with one. */
+/** Drops a leading C++ or Rust scope, folder of a Go package, or module before an offset. */
 export function withoutOuterScope(name: string): string {
-  return name.replace(/^…?(?:[\w<>]+::|[\w.-]+\/)(?=.)/, ELLIPSIS);
+  return name.replace(/^…?(?:[\w<>]+::|[\w.-]+\/|[\w.+-]+(?=\+0x))(?=.)/, ELLIPSIS);
 }
 
 /** Drops scopes until the name is no longer than `length`, or has none left. */

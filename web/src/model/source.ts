@@ -1,7 +1,7 @@
 // The cost of each line of one function, beside the text that the profile kept.
 
 import type { Analysis } from "./analysis.ts";
-import { bottomUp, type FlameNode, sandwich, topDown } from "./flame-tree.ts";
+import { type FlameNode, sandwich, topDown } from "./flame-tree.ts";
 import type { Profile } from "./profile.ts";
 import { type Costs, costsByGroup, NONE } from "./tree.ts";
 
@@ -61,17 +61,19 @@ function sumByPlace(analysis: Analysis, { placeOfFrame, frames }: Places): Costs
   return costsByGroup(tree, costs, frames.length, (node) => placeOfFrame[tree.frame[node]]);
 }
 
+/** What stands for the root of a graph by function when that graph is drawn by line. */
+function rootByLine(analysis: Analysis, { frame, upwards }: FlameNode): FlameNode | undefined {
+  if (frame === NONE) return upwards ? analysis.invertedByLine() : topDown(analysis.byLine());
+  const { func } = analysis.shapes.profile.frames;
+  const halves = sandwich(analysis.byLine(), (other) => func[other] === func[frame]);
+  return upwards ? halves?.callers : halves?.callees;
+}
+
 /** The boxes that one box of a graph by function falls into when that graph is drawn by line. */
 function splitByLine(analysis: Analysis, box: FlameNode): FlameNode[] {
   const { func } = analysis.shapes.profile.frames;
-  const source = analysis.byLine();
   const [first, ...steps] = box.path;
-  const root =
-    first.frame === NONE
-      ? (box.upwards ? bottomUp : topDown)(source)
-      : sandwich(source, (frame) => func[frame] === func[first.frame])?.[
-          box.upwards ? "callers" : "callees"
-        ];
+  const root = rootByLine(analysis, first);
   let parts = root ? [root] : [];
   for (const step of steps) {
     const follows = ({ frame }: FlameNode): boolean => func[frame] === func[step.frame];

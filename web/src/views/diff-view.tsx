@@ -79,15 +79,14 @@ function ChangeRows({ change }: { readonly change: Change }): VNode {
   );
 }
 
-function Headline({ difference }: { readonly difference: Difference }): VNode {
-  const { before, after } = difference;
-  const change = difference.change(before.total, after.total);
-  const { unit } = after.metric;
+function Headline({ change }: { readonly change: Change }): VNode {
+  const { before, after } = change;
+  const { unit } = useShared().analysis.metric;
   return (
     <span class="headline">
-      {formatValue(before.total, unit)} → {formatValue(after.total, unit)}{" "}
+      {formatValue(before, unit)} → {formatValue(after, unit)}{" "}
       <b class={classOf(change)}>
-        {formatGrowth(before.total, after.total)}
+        {formatGrowth(before, after)}
         {!change.real && ", within the noise"}
       </b>
     </span>
@@ -124,15 +123,18 @@ function ChangeFlame({ difference }: { readonly difference: Difference }): VNode
       source={source}
       styling={styling}
       figures={(node) => <ChangeRows change={changeOf(node)} />}
-    >
-      <Headline difference={difference} />
-      <Toggle
-        label="Before"
-        hint="Take the widths from the base profile, to see what is gone"
-        on={baseWidths}
-        set={(on) => update({ baseWidths: on })}
-      />
-    </ZoomableFlame>
+      controls={(zoomed) => (
+        <>
+          <Headline change={changeOf(zoomed)} />
+          <Toggle
+            label="Before"
+            hint="Take the widths from the base profile, to see what is gone"
+            on={baseWidths}
+            set={(on) => update({ baseWidths: on })}
+          />
+        </>
+      )}
+    />
   );
 }
 

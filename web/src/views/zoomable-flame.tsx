@@ -83,10 +83,10 @@ interface Props {
   readonly styling: Styling;
   readonly figures: (node: FlameNode) => ComponentChildren;
   /** More controls for the toolbar. */
-  readonly children?: ComponentChildren;
+  readonly controls?: (zoomed: FlameNode) => ComponentChildren;
 }
 
-export function ZoomableFlame({ source, styling, figures, children }: Props): VNode {
+export function ZoomableFlame({ source, styling, figures, controls }: Props): VNode {
   const shared = useShared();
   const { profile, state, update } = shared;
   const { inverted, byName, byLine } = state;
@@ -97,7 +97,7 @@ export function ZoomableFlame({ source, styling, figures, children }: Props): VN
     <>
       <div class="toolbar">
         <Breadcrumbs zoomed={zoomed} />
-        {children}
+        {controls?.(zoomed)}
         {SWITCHES.map(([name, label, hint, keepsZoom]) => (
           <Toggle
             key={name}
