@@ -175,19 +175,27 @@ location_id profile_location_named(struct profile *profile, module_id module, co
     return profile_location_of(profile, &frame, 1);
 }
 
+static bool is_call(struct stack_node node, stack_id parent, location_id location)
+{
+    return node.parent == parent && node.location == location;
+}
+
 stack_id profile_stack(struct profile *profile, stack_id parent, location_id location)
 {
-    uint64_t hash = hash_pair(parent, location);
-    struct hash_probe probe = hash_index_probe(&profile->index.stacks, hash);
-    for (stack_id id; hash_probe_next(&probe, &id);) {
-        struct stack_node known = profile->stacks.items[id];
-        if (known.parent == parent && known.location == location)
-            return id;
+    // Most nodes directly follow their parent. Those are found there, and stay out of the index.
+    stack_id next = parent + 1, added = (stack_id)profile->stacks.count;
+    if (next < added) {
+        if (is_call(profile->stacks.items[next], parent, location))
+            return next;
+        uint64_t hash = hash_pair(parent, location);
+        struct hash_probe probe = hash_index_probe(&profile->index.stacks, hash);
+        for (stack_id id; hash_probe_next(&probe, &id);)
+            if (is_call(profile->stacks.items[id], parent, location))
+                return id;
+        hash_index_add(&profile->index.stacks, hash, added);
     }
-    stack_id id = (stack_id)profile->stacks.count;
-    hash_index_add(&profile->index.stacks, hash, id);
     VEC_PUSH(&profile->stacks, {.parent = parent, .location = location});
-    return id;
+    return added;
 }
 
 void profile_stack_frames(const struct profile *profile, stack_id stack, u32_vec *frames)
