@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/text.h"
 #include "profile/facts.h"
 
 void address_stacks_deinit(struct address_stacks *stacks)
@@ -17,7 +18,8 @@ struct error *address_stacks_add(struct address_stacks *stacks, size_t depth)
     stacks->deepest = MAX(stacks->deepest, depth);
     if (stacks->addresses.count + stacks->stacks.count > MAX_STACK_NODES)
         return reading_error(stacks->code.reading, ERROR_LIMIT,
-                             "more frames than the limit of %d in all", MAX_STACK_NODES);
+                             "more frames in all than the limit of %s",
+                             format_count(MAX_STACK_NODES).text);
     return reading_check_depth(stacks->code.reading, depth);
 }
 

@@ -146,6 +146,22 @@ static struct stream *add_decoder(struct stream *inner, struct decoder settings)
     return stream_create(&ops, decoder, inner);
 }
 
+/** Parsing all that the limit allows takes far longer than a trial that only expands it. */
+static struct stream *add_decoder_after_trial(struct stream *inner, struct decoder settings)
+{
+    struct bytes head = stream_peek(inner, DECODE_FREE_EXPANSION / DECODE_MAX_RATIO);
+    CLEANUP(stream_destroy_p)
+    struct stream *trial = add_decoder(stream_from_memory(head.data, head.size), settings);
+    while (stream_peek(trial, 1).size)
+        stream_skip(trial, trial->window.size);
+    struct stream *stream = add_decoder(inner, settings);
+    if (trial->error && trial->error->kind == ERROR_LIMIT) {
+        stream->error = TAKE(trial->error);
+        stream->ended = true;
+    }
+    return stream;
+}
+
 static bool starts_with(struct stream *stream, const char *magic)
 {
     struct bytes head = stream_peek(stream, strlen(magic));
@@ -172,7 +188,6 @@ struct stream *decode_stream(struct stream *stream, size_t max_size)
         {"\x50\x2a\x4d\x18", "zstd", zstd_step}, // pzstd starts with a skippable frame
         {"\xff\xfe", "UTF-16LE", utf16_step},    {"\xfe\xff", "UTF-16BE", utf16_step},
     };
-    static const char utf8_mark[] = "\xef\xbb\xbf";
 
     for (int layer = 0; layer < MAX_LAYERS; layer++) {
         size_t i = 0;
@@ -180,11 +195,11 @@ struct stream *decode_stream(struct stream *stream, size_t max_size)
             i++;
         if (i == ARRAY_SIZE(encodings))
             break;
-        stream =
-            add_decoder(stream, (struct decoder){encodings[i].name, encodings[i].step, max_size});
+        stream = add_decoder_after_trial(
+            stream, (struct decoder){encodings[i].name, encodings[i].step, max_size});
     }
-    if (starts_with(stream, utf8_mark))
-        stream_skip(stream, strlen(utf8_mark));
+    if (starts_with(stream, UTF8_MARK))
+        stream_skip(stream, strlen(UTF8_MARK));
     if (lacks_line_feeds(stream))
         stream = add_decoder(stream, (struct decoder){"text", carriage_return_step, max_size});
     return stream;

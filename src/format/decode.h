@@ -7,6 +7,8 @@
 #define DECODE_FREE_EXPANSION (512 * MIB)
 #define DECODE_MAX_RATIO 500
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 /**
  * Takes over `stream`, and returns one with plain bytes, and text as UTF-8 with no mark.
  * `max_size`, unless it is 0, replaces the limit above.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "format/decode.h"
 #include "symbolize/demangle.h"
 
 struct span tidy_pasted_text(struct span text, struct buffer *storage)
@@ -46,6 +47,7 @@ bool reading_next_line(struct reading *reading, struct span *line)
         return false;
     }
     struct span whole = {(const char *)in->window.data, length};
+    span_take_prefix(&whole, UTF8_MARK); // of a file that was appended to another
     if (reading->is_pasted)
         whole = tidy_pasted_text(whole, &reading->tidied);
     *line = span_trim(whole);

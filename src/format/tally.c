@@ -34,6 +34,7 @@ static const struct unit fractional_samples = {"samples", METRIC_MILLISAMPLES, U
 void tally_deinit(struct tally *tally)
 {
     vec_deinit(&tally->sums);
+    vec_deinit(&tally->sum_ends);
 }
 
 struct error *tally_add(struct tally *tally, const struct reading *reading, stack_id stack,
@@ -41,8 +42,13 @@ struct error *tally_add(struct tally *tally, const struct reading *reading, stac
 {
     if (number > INT64_MAX)
         return reading_error(reading, ERROR_LIMIT, "the count is larger than the limit of 2^63");
-    VEC_RESIZE(&tally->sums, reading->profile->stacks.count);
-    tally->sums.items[stack] += number;
+    VEC_RESIZE(&tally->sum_ends, reading->profile->stacks.count);
+    uint32_t *end = &tally->sum_ends.items[stack];
+    if (!*end) {
+        VEC_PUSH(&tally->sums, 0);
+        *end = (uint32_t)tally->sums.count;
+    }
+    tally->sums.items[*end - 1] += number;
     return NULL;
 }
 
@@ -60,8 +66,10 @@ static struct error *add_samples(const struct tally *tally, struct profile *prof
     metric_id metric = profile_metric(profile, unit->metric, unit->metric_unit,
                                       unit->counts_samples ? 0 : METRIC_EXACT);
     long double total = 0;
-    for (stack_id stack = 1; stack < tally->sums.count; stack++) {
-        long double sum = tally->sums.items[stack];
+    for (stack_id stack = 1; stack < tally->sum_ends.count; stack++) {
+        if (!tally->sum_ends.items[stack])
+            continue;
+        long double sum = tally->sums.items[tally->sum_ends.items[stack] - 1];
         if ((total + sum) * unit->scale > INT64_MAX)
             return error_new(ERROR_LIMIT, "its counts add up to more than 2^63");
         // Rounding the running total keeps the total, however small the parts.

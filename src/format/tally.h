@@ -5,7 +5,8 @@
 
 /** Zero-initialised is empty. */
 struct tally {
-    VEC(long double) sums; // by stack
+    VEC(long double) sums;
+    u32_vec sum_ends; // by stack: its sum's position plus one, or 0
 };
 
 void tally_deinit(struct tally *tally);
