@@ -4,17 +4,16 @@
 #include "format/tally.h"
 #include "format/text_stack.h"
 
-enum {
-    KEY_INDENT = 2,   // of an aggregation's other keys, such as execname
-    FRAME_INDENT = 14 // unless the file has been reformatted
-};
+#define KEY_INDENT 2 // of an aggregation's other keys, such as execname
 
 struct dtrace {
     struct reading *reading;
     struct text_stack stack;
     struct tally tally;
-    stack_id root;       // the key that came before the stack, if any
-    size_t first_indent; // of the stack's first line
+    stack_id root;      // the keys that came before the stack, if any
+    stack_id histogram; // the stack that the rows of a quantize() belong to
+    bool has_frame;     // the lines so far are surely a stack, and not a title or a key
+    size_t last_indent;
 };
 
 static void dtrace_deinit(struct dtrace *dtrace)
@@ -52,26 +51,72 @@ static frame_id frame_of(struct reading *reading, struct span line)
     return profile_frame(reading->profile, frame);
 }
 
-static struct error *read_line(struct dtrace *dtrace, struct span line)
+static bool is_sure_frame(struct span line)
+{
+    uint64_t address;
+    return span_contains(line, "`") ||
+           (span_starts_with(line, "0x") && span_hex_to_u64(line, &address));
+}
+
+/** A value stands alone, or in a column to the right of the keys that follow the stack. */
+static bool take_value(struct span *line, long double *value)
+{
+    struct span keys = *line, word = span_take_last_word(&keys);
+    bool is_apart = !keys.length || word.text - span_end(keys) > 1 || *span_end(keys) == '\t';
+    if (!is_apart || !span_to_real(word, value))
+        return false;
+    *line = keys;
+    return true;
+}
+
+static struct error *end_stack(struct dtrace *dtrace, struct span keys, stack_id *leaf)
 {
     struct reading *reading = dtrace->reading;
-    struct text_stack *stack = &dtrace->stack;
-    long double number;
-    if (span_to_real(line, &number)) {
-        stack_id leaf = text_stack_take(stack, reading, dtrace->root);
-        dtrace->root = 0;
-        return tally_add(&dtrace->tally, reading,
-                         leaf ? leaf : reading_root(reading, FRAME_NO_USER_STACK), number);
+    if (keys.length)
+        TRY(text_stack_push(&dtrace->stack, reading, frame_of(reading, keys)));
+    *leaf = text_stack_take(&dtrace->stack, reading, dtrace->root);
+    if (!*leaf)
+        *leaf = reading_root(reading, FRAME_NO_USER_STACK);
+    dtrace->root = 0;
+    dtrace->has_frame = false;
+    return NULL;
+}
+
+static struct error *add_frame(struct dtrace *dtrace, struct span line)
+{
+    struct reading *reading = dtrace->reading;
+    if (!dtrace->has_frame && reading->line_indent > dtrace->last_indent) {
+        // Text at the margin was a script's own title; an indented key is the stack's owner.
+        stack_id key = text_stack_take(&dtrace->stack, reading, dtrace->root);
+        dtrace->root = dtrace->last_indent ? key : dtrace->root;
     }
-    if (stack->frames.count == 1 && dtrace->first_indent <= KEY_INDENT &&
-        reading->line_indent >= FRAME_INDENT) {
-        // Text at the margin is a script's own title; an indented key is the stack's owner.
-        stack_id key = text_stack_take(stack, reading, 0);
-        dtrace->root = dtrace->first_indent ? key : 0;
-    }
-    if (!stack->frames.count)
-        dtrace->first_indent = reading->line_indent;
-    return text_stack_push(stack, reading, frame_of(reading, line));
+    dtrace->has_frame |= reading->line_indent > KEY_INDENT || is_sure_frame(line);
+    dtrace->last_indent = reading->line_indent;
+    return text_stack_push(&dtrace->stack, reading, frame_of(reading, line));
+}
+
+static bool is_histogram_heading(struct span line)
+{
+    return span_starts_with(line, "value ") && span_contains(line, "- Distribution -");
+}
+
+static struct error *read_line(struct dtrace *dtrace, struct span line)
+{
+    struct span keys = line;
+    long double value;
+    stack_id leaf;
+    if (is_histogram_heading(line))
+        return end_stack(dtrace, (struct span){0}, &dtrace->histogram);
+    if (dtrace->histogram && span_contains(line, " |") &&
+        span_to_real(span_take_last_word(&keys), &value))
+        return tally_add(&dtrace->tally, dtrace->reading, dtrace->histogram, value);
+    dtrace->histogram = 0;
+    keys = line;
+    bool may_be_title = !dtrace->has_frame && !dtrace->reading->line_indent;
+    if (!take_value(&keys, &value) || (keys.length && may_be_title))
+        return add_frame(dtrace, line);
+    TRY(end_stack(dtrace, keys, &leaf));
+    return tally_add(&dtrace->tally, dtrace->reading, leaf, value);
 }
 
 static struct error *read_dtrace(struct reading *reading)
@@ -85,19 +130,24 @@ static struct error *read_dtrace(struct reading *reading)
     return tally_finish(&dtrace.tally, reading);
 }
 
+/** A frame, and then a value. A key may have a line of its own between them. */
 static bool detect_dtrace(struct span head)
 {
-    bool after_frame = false;
+    enum {
+        LINES_TO_VALUE = 2
+    };
+    int lines_left = 0;
     for (struct span line; head_next_line(&head, &line);) {
-        long double number;
-        uint64_t address;
-        if (is_column_heading(line) || (after_frame && span_to_real(line, &number)))
-            return true;
-        if (!line.length)
+        if (line_is_filler(line))
             continue;
-        after_frame = span_contains(line, "`") ||
-                      (span_starts_with(line, "0x") && span_hex_to_u64(line, &address));
-        after_frame &= !span_to_real(span_take_last_word(&line), &number);
+        struct span rest = line;
+        long double value;
+        bool is_value = take_value(&rest, &value) && !span_contains(rest, ";");
+        if (is_column_heading(line) || (lines_left && (is_value || is_histogram_heading(line))))
+            return true;
+        rest = line;
+        bool is_frame = is_sure_frame(line) && !span_to_real(span_take_last_word(&rest), &value);
+        lines_left = is_frame ? LINES_TO_VALUE : MAX(lines_left - 1, 0);
     }
     return false;
 }

@@ -179,11 +179,14 @@ static void read_function_line(struct gprof *gprof, const struct row *row)
 static void read_graph_line(struct gprof *gprof, struct span line)
 {
     struct span rest = line;
-    uint32_t index;
-    bool is_function = parse_index(span_take_word(&rest), &index);
+    struct span first = span_take_word(&rest);
+    uint32_t index = 0;
+    // gprof cuts this column to six characters, so from "[10000]" on it has no closing bracket.
+    bool is_function =
+        parse_index(first, &index) || (span_take_prefix(&first, "[") && span_to_u32(first, &index));
     struct row row = parse_row(is_function ? rest : line, !gprof->is_vtune);
     if (is_function && row.real_count >= 3) {
-        row.index = index;
+        row.index = row.has_index ? row.index : index;
         read_function_line(gprof, &row);
     } else if (is_function || !row.has_index) {
         if (is_function || is_digit(span_first(line)))
@@ -225,6 +228,13 @@ static bool is_graph_heading(struct span line)
            (span_contains(line, "self") || span_contains(line, "Self"));
 }
 
+/** What follows the call graph: gprof's list of functions, or VTune's. */
+static bool is_index_heading(struct span line)
+{
+    return span_is(span_take_word(&line), "Index") &&
+           (span_starts_with(line, "by function") || span_is(line, "Function"));
+}
+
 /** Reads "Each sample counts as 0.01 seconds.", or the "(K)" of a column of cycles. */
 static void read_unit(struct gprof *gprof, struct span line)
 {
@@ -259,8 +269,7 @@ static void read_line(struct gprof *gprof, struct span line)
         gprof->is_vtune = span_first(line) == 'I';
     } else if (is_flat_heading(line)) {
         gprof->section = IN_FLAT_PROFILE;
-    } else if (span_starts_with(line, "Index by function") ||
-               span_starts_with(line, "Call graph")) {
+    } else if (is_index_heading(line) || span_starts_with(line, "Call graph")) {
         gprof->section = IN_PROSE;
     } else if (span_starts_with(line, "---") ||
                (!line.length && gprof->is_vtune && gprof->has_function)) {

@@ -37,6 +37,8 @@ struct script {
     struct map nameless;      // by a hash of the module and the address
     VEC(struct event) events; // by metric
 
+    bool has_indents; // so a line at the margin is no frame
+    bool after_blank;
     bool in_sample;
     bool is_ignored; // the header was of a record that is no sample
     struct sample sample;
@@ -214,9 +216,11 @@ static struct error *read_other_line(struct script *script, struct span line)
 {
     if (script->in_sample)
         TRY(add_lone_frame(script));
-    if (!read_source_line(script, line))
-        reading_skip_line(script->reading, "it is neither a sample's header nor a frame");
-    return NULL;
+    if (read_source_line(script, line))
+        return NULL;
+    reading_skip_line(script->reading, "it is neither a sample's header nor one of its frames");
+    // It may be a damaged header, whose frames are not callers of the sample before it.
+    return script->after_blank && script->stack.frames.count ? end_sample(script) : NULL;
 }
 
 static struct error *read_lone_line(struct script *script, struct span line)
@@ -253,7 +257,10 @@ static struct error *read_line(struct script *script, struct span line)
     struct span text = line;
     uint64_t address;
     uint32_t id;
-    bool may_be_frame = script->in_sample && script_take_address(&text, &address);
+    bool is_indented = script->reading->line_indent > 0;
+    script->has_indents |= is_indented;
+    bool may_be_frame = script->in_sample && is_indented == script->has_indents &&
+                        script_take_address(&text, &address);
     if (may_be_frame && interner_find(&script->texts, text.text, text.length, &id))
         return push_frame(script, id, address);
 
@@ -374,6 +381,7 @@ static struct error *read_perf_script(struct reading *reading)
         else if (line.length)
             TRY(script.style == BARE_LINES ? read_lone_line(&script, line)
                                            : read_line(&script, line));
+        script.after_blank = !line.length;
     }
     TRY(end_sample(&script));
     finish(&script);

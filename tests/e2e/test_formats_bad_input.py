@@ -102,6 +102,10 @@ PAST_LIMITS = {
         DEEPER,
     ),
     "callgrind depth": (lambda: chain_of_calls(TOO_DEEP), DEEPER),
+    "call tree": (
+        lambda: zstd(b"".join(b"r%d;%s 1\n" % (i, b"f;" * 999_000) for i in range(51))),
+        "line 51: the call tree is larger than the limit of 50,000,000 nodes",
+    ),
     "metrics": (lambda: pprof_of(types=[(1, 2)] * 257), "limit of 256 metrics"),
     "events": (
         lambda: b"".join(b"a 1 1.0: e%d: 1 f (/a)\n" % i for i in range(257)),
@@ -129,7 +133,21 @@ PAST_LIMITS = {
 @pytest.mark.parametrize("case", PAST_LIMITS)
 def test_input_past_a_limit_is_refused_within_bounds(sonde, case):
     make, words = PAST_LIMITS[case]
-    assert words in refusal(sonde, saved(sonde, make()))
+    assert words in refusal(sonde, saved(sonde, make()), memory=1536 * MIB)
+
+
+def test_a_file_that_expands_too_far_is_refused_before_it_is_parsed(sonde):
+    content = zstd(b"a;b 1e30\n") + zstd(b"a;b 1\n" * MIB) * 100
+    assert "expands past the limit of 512" in refusal(sonde, saved(sonde, content))
+
+
+def test_perfs_messages_and_the_frames_of_a_damaged_sample_are_not_callers(sonde):
+    sample = "app 1 1.0: cycles:\n\t10 leaf (/app)\n\t20 main (/app)\n\n"
+    damaged = "app ?\n\t30 other (/app)\n\n"
+    path = saved(sonde, f"{sample}3 out of order events recorded.\n{sample}{damaged}{sample}")
+    result = sonde.run("export", path, "-f", "folded")
+    assert result.stdout == "main;leaf 3\n"
+    assert "skipped 3 lines: line 5 (" in result.stderr
 
 
 def test_a_huge_file_that_must_be_read_whole_is_refused_unread(sonde):

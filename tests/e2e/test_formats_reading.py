@@ -90,6 +90,46 @@ def test_colours_and_no_break_spaces_of_pasted_text_are_dropped(sonde, name):
     assert folded_of(sonde, saved(sonde, text)) == STACKS[name]
 
 
+FRAMES = "              libc`read+0xa\n              app`main+0x40\n"
+HISTOGRAM = """\
+           value  ------------- Distribution ------------- count
+             512 |                                         0
+            1024 |@@@@@@@@@@@@@@@@@@@@@@@@@@@              2
+            2048 |@@@@@@@@@@@@@                            1
+"""
+AGGREGATIONS = {
+    "a key before": (f"  sh\n{FRAMES}                3\n", "sh;main;read"),
+    "a key after": (f"{FRAMES}  sh                    3\n", "sh;main;read"),
+    "a key on its own line": (f"{FRAMES}sh\n3\n", "sh;main;read"),
+    "titles": (f"Tracing.\nStacks:\n  sh\n{FRAMES}                3\n", "sh;main;read"),
+    "a trimmed start": (f"{FRAMES.lstrip()}                3\n", "main;read"),
+    "a histogram": (FRAMES + HISTOGRAM, "main;read"),
+}
+
+
+@pytest.mark.parametrize("case", AGGREGATIONS)
+def test_each_layout_of_a_dtrace_aggregation_gives_its_stack(sonde, case):
+    text, stack = AGGREGATIONS[case]
+    assert folded_of(sonde, saved(sonde, f"{text}\n{text}")) == {stack: 6}
+
+
+def test_files_with_byte_order_marks_can_be_put_end_to_end(sonde):
+    assert folded_of(sonde, saved(sonde, "\ufeffmain;f 2\n" * 2)) == {"main;f": 4}
+
+
+def test_gprofs_entries_with_an_index_that_it_cuts_short_are_kept(sonde):
+    text = """\
+index % time    self  children    called     name
+                0.25    0.00       2/2           main [100001]
+[10000 100.0    0.25    0.00       2         work [100000]
+-----------------------------------------------
+                                                 <spontaneous>
+[10000 100.0    0.00    0.25                 main [100001]
+                0.25    0.00       2/2           work [100000]
+"""
+    assert folded_of(sonde, saved(sonde, text)) == {"main;work": 250_000_000}
+
+
 def test_fractional_counts_keep_their_shares(sonde):
     path = SEEDS / "folded/fractions.txt"
     assert sonde.run("export", path, "-f", "folded").stdout == "main;a 0.25\nmain;b() 1.5\n"
