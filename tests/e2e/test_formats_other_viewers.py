@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from support.formats import SEEDS, callgrind_annotate, column, folded_of, saved,
 from support.needs import need_tools
 
 GPROF2DOT_VERSION = "2024.6.6"
+DOWNLOAD_PAUSES = (0, 5, 15, 45)  # seconds before each try
 ODD_NAMES = b'main;a"b\\c</script>;(1) x=y;\x1b[2J\xff 5\nmain;f;f;g;f 2\n'
 
 
@@ -94,24 +96,29 @@ def test_callgrind_output_has_the_counts_of_calls(sonde, program):
     assert column(sonde, path, "calls")["burn"] == 14
 
 
+def install_gprof2dot(folder):
+    """Debian has no gprof2dot, so it comes from conda-forge or else from PyPI."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if shutil.which("micromamba"):
+        steps = [["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "--no-deps"]]
+    else:
+        steps = [[sys.executable, "-m", "venv", folder], [folder / "bin/pip", "install", "-q"]]
+    steps[-1].append(f"gprof2dot=={GPROF2DOT_VERSION}")
+    for step in steps:
+        subprocess.run(step, stdin=subprocess.DEVNULL, check=False)
+
+
 @pytest.fixture(scope="module")
 def gprof2dot():
-    """Debian has no gprof2dot, so it comes from conda-forge or else from PyPI."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     folder = cache / "sonde-tools" / f"gprof2dot-{GPROF2DOT_VERSION}"
-    if not any(folder.rglob("gprof2dot.py")):
-        shutil.rmtree(folder, ignore_errors=True)
-        wanted = f"gprof2dot=={GPROF2DOT_VERSION}"
-        if shutil.which("micromamba"):
-            steps = [
-                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "--no-deps"]
-            ]
-        else:
-            steps = [[sys.executable, "-m", "venv", folder], [folder / "bin/pip", "install", "-q"]]
-        steps[-1].append(wanted)
-        for step in steps:
-            subprocess.run(step, stdin=subprocess.DEVNULL, check=True)
-    return next(folder.rglob("gprof2dot.py"))
+    for pause in DOWNLOAD_PAUSES:
+        if not any(folder.rglob("gprof2dot.py")):
+            time.sleep(pause)
+            install_gprof2dot(folder)
+    script = next(folder.rglob("gprof2dot.py"), None)
+    assert script, "gprof2dot could not be downloaded"
+    return script
 
 
 @pytest.mark.slow
