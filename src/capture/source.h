@@ -60,8 +60,7 @@ struct code_region {
     uint64_t end;
     uint64_t bias;                    // runtime address minus ELF address
     uint64_t mapped_ns;               // time of the event that mapped it; a fork keeps it
-    uint32_t module_id;               // equal for the same file in any process; never reused; not 0
-    const struct unwind_table *table; // NULL for code without rules; lives while it is mapped
+    const struct unwind_table *table; // NULL for code without rules; lives until the next event
 };
 
 /** The recorder's view of the processes, for the hooks. */

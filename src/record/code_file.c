@@ -12,6 +12,19 @@ const struct unwind_table *code_file_table(struct code_file *file)
     return file->table;
 }
 
+bool code_file_improve_table(struct code_file *file, uint64_t address)
+{
+    if (!file->table || file->covers_assembly)
+        return false;
+    struct unwind_table *better = elf_unwind_table_cover_assembly(file->elf, file->table, address);
+    if (!better)
+        return false;
+    free(file->table);
+    file->table = better;
+    file->covers_assembly = true;
+    return true;
+}
+
 struct symbolizer *code_file_symbolizer(struct code_file *file)
 {
     if (file->symbolizer)

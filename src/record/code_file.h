@@ -32,10 +32,15 @@ struct code_file {
     struct jit_process jit;
     struct symbolizer *symbolizer;
     struct unwind_table *table;
+    bool covers_assembly;
 };
 
-/** NULL without an ELF file. Borrowed for as long as the file lives. */
+/** NULL without an ELF file. Borrowed until the next walk of a stack. */
 const struct unwind_table *code_file_table(struct code_file *file);
+
+/** Tells that a walk got no farther than this ELF address. Returns whether the table is better now.
+ */
+bool code_file_improve_table(struct code_file *file, uint64_t address);
 
 /** NULL for a file that could not be had. Borrowed for as long as the file lives. */
 struct symbolizer *code_file_symbolizer(struct code_file *file);

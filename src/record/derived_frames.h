@@ -8,6 +8,9 @@
 /** Whether `elf` is likely to hold compiled code that `sections` do not describe. Quick. */
 bool derived_frames_are_needed(struct elf_file *elf, const struct unwind_sections *sections);
 
-/** Appends entries to a .debug_frame section, for the code in `elf` that `table` does not cover. */
+/**
+ * Appends entries to a .debug_frame section, for the code in `elf` that `table` does not cover.
+ * Stretches of it longer than `longest_gap` are left alone.
+ */
 void derived_frames_append(struct buffer *section, struct elf_file *elf,
-                           const struct unwind_table *table);
+                           const struct unwind_table *table, uint64_t longest_gap);

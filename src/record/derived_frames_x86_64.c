@@ -18,6 +18,7 @@ struct gap_finder {
     const struct elf_file *elf;
     uint64_t gap_start; // 0 outside a gap
     uint64_t size_left;
+    uint64_t longest_gap;
 };
 
 bool derived_frames_are_needed(struct elf_file *elf, const struct unwind_sections *sections)
@@ -43,7 +44,7 @@ static void note_row(void *context, uint64_t address, struct unwind_rule rule)
         return;
     }
     uint64_t size = MIN(address - finder->gap_start, finder->size_left);
-    if (finder->gap_start && size >= MIN_GAP_SIZE) {
+    if (finder->gap_start && size >= MIN_GAP_SIZE && size <= finder->longest_gap) {
         frame_analysis_add(&finder->code, finder->elf, (struct elf_addr){finder->gap_start}, size);
         finder->size_left -= size;
     }
@@ -144,12 +145,13 @@ static void append_entry(struct buffer *section, uint32_t common,
 }
 
 void derived_frames_append(struct buffer *section, struct elf_file *elf,
-                           const struct unwind_table *table)
+                           const struct unwind_table *table, uint64_t longest_gap)
 {
     struct elf_section text;
     if (!elf_file_section(elf, ".text", &text))
         return;
-    struct gap_finder finder = {.elf = elf, .size_left = MAX_ANALYSED_SIZE};
+    struct gap_finder finder = {
+        .elf = elf, .size_left = MAX_ANALYSED_SIZE, .longest_gap = longest_gap};
     uint64_t end = text.address.value + text.size;
     unwind_table_rows(table, text.address.value, end, note_row, &finder);
     note_row(&finder, end, (struct unwind_rule){.kind = UNWIND_RULE_ROOT});

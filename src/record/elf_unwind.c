@@ -1,7 +1,14 @@
 #include "record/elf_unwind.h"
 
+#include <elf.h>
+
 #include "base/memory.h"
 #include "record/derived_frames.h"
+
+// A shorter gap is the C library's start-up code. A longer one is a virtual machine's, such as
+// V8's, which keeps frame pointers and follows no calling convention that the analysis knows.
+#define SHORTEST_ASSEMBLY 256
+#define LONGEST_ASSEMBLY (512 * KIB)
 
 struct table_and_index {
     struct unwind_table table;
@@ -44,6 +51,15 @@ static struct unwind_table *create_table(struct unwind_sections sections, struct
     return &both->table;
 }
 
+static struct unwind_table *
+with_derived_frames(struct elf_file *elf, const struct unwind_table *table, uint64_t longest_gap)
+{
+    CLEANUP(buffer_deinit) struct buffer frames = {0};
+    buffer_append(&frames, table->sections.debug_frame.data, table->sections.debug_frame.size);
+    derived_frames_append(&frames, elf, table, longest_gap);
+    return create_table(table->sections, frames);
+}
+
 struct unwind_table *elf_unwind_table_create(struct elf_file *elf, struct elf_file *debug_file)
 {
     struct unwind_sections sections = {
@@ -59,11 +75,22 @@ struct unwind_table *elf_unwind_table_create(struct elf_file *elf, struct elf_fi
         sections.gopclntab = section_bytes(elf, ".data.rel.ro.gopclntab");
     if (!sections.debug_frame.size)
         sections.debug_frame = section_bytes(debug_file, ".debug_frame");
-    CLEANUP(buffer_deinit) struct buffer frames = {0};
-    CLEANUP(free_p) struct unwind_table *table = create_table(sections, frames);
-    if (!derived_frames_are_needed(elf, &sections))
-        return TAKE(table);
-    buffer_append(&frames, sections.debug_frame.data, sections.debug_frame.size);
-    derived_frames_append(&frames, elf, table);
-    return create_table(sections, frames);
+    CLEANUP(free_p) struct unwind_table *table = create_table(sections, (struct buffer){0});
+    return derived_frames_are_needed(elf, &sections) ? with_derived_frames(elf, table, UINT64_MAX)
+                                                     : TAKE(table);
+}
+
+struct unwind_table *elf_unwind_table_cover_assembly(struct elf_file *elf,
+                                                     const struct unwind_table *table,
+                                                     uint64_t address)
+{
+    uint64_t start, end;
+    struct elf_section text;
+    if (!unwind_table_gap(table, address, &start, &end) || elf_file_machine(elf) != EM_X86_64 ||
+        elf_file_is_go(elf) || !elf_file_section(elf, ".text", &text) ||
+        address - text.address.value >= text.size)
+        return NULL;
+    uint64_t size = MIN(end, text.address.value + text.size) - MAX(start, text.address.value);
+    bool is_assembly = size >= SHORTEST_ASSEMBLY && size <= LONGEST_ASSEMBLY;
+    return is_assembly ? with_derived_frames(elf, table, LONGEST_ASSEMBLY) : NULL;
 }

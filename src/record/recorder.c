@@ -47,9 +47,8 @@ static bool find_code(void *context, pid_t pid, uint64_t address, struct code_re
     tasks_complete_mappings(&recorder->tasks, process, recorder->now_ns);
     const struct mapping *mapping = address_space_find(&process->space, address);
     if (mapping)
-        *region = (struct code_region){mapping->start,    mapping->end,
-                                       mapping->bias,     mapping->mapped_ns,
-                                       mapping->file->id, code_file_table(mapping->file)};
+        *region = (struct code_region){mapping->start, mapping->end, mapping->bias,
+                                       mapping->mapped_ns, code_file_table(mapping->file)};
     return mapping;
 }
 

@@ -58,6 +58,15 @@ static struct walked walk_copy(struct sample_stacks *stacks, struct process *pro
     return (struct walked){stacks->pcs.items, result.depth, result.stop};
 }
 
+static bool improve_rules(const struct process *process, struct walked walked)
+{
+    if (!walked.count || (walked.stop != UNWIND_NO_RULE && walked.stop != UNWIND_NO_MAPPING))
+        return false;
+    uint64_t last = walked.pcs[walked.count - 1];
+    const struct mapping *mapping = address_space_find(&process->space, last);
+    return mapping && code_file_improve_table(mapping->file, last - mapping->bias);
+}
+
 static struct walked find_user_frames(struct sample_stacks *stacks, struct process *process,
                                       const struct raw_event *event)
 {
@@ -72,6 +81,8 @@ static struct walked find_user_frames(struct sample_stacks *stacks, struct proce
     struct walked walked = walk_copy(stacks, process, event);
     if (walked.stop == UNWIND_NO_MAPPING && !process->in_exec &&
         tasks_look_for_mappings(stacks->tasks, process, event->time_ns))
+        walked = walk_copy(stacks, process, event);
+    if (improve_rules(process, walked))
         walked = walk_copy(stacks, process, event);
     if (event->source && event->source->ops->unwound)
         event->source->ops->unwound(event->source, event, walked.pcs, walked.count, stacks->code);

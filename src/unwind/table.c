@@ -22,6 +22,16 @@ bool unwind_table_function(const struct unwind_table *table, uint64_t address, u
     return true;
 }
 
+bool unwind_table_gap(const struct unwind_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end)
+{
+    struct unwind_region region;
+    unwind_region_find(table, address, &region);
+    *start = region.start;
+    *end = region.end;
+    return region.kind == REGION_GAP;
+}
+
 static void entry_rows(const struct cfi_entry *entry, uint64_t start, uint64_t end,
                        unwind_row_fn *emit, void *context)
 {

@@ -41,7 +41,7 @@ struct unwind_index_entry {
 /** Embed it anywhere; the fields are private. It needs no clean-up. */
 struct unwind_table {
     struct unwind_sections sections;
-    uint32_t id;
+    uint32_t id;                 /* public: never reused, and not 0 */
     const uint8_t *search_table; /* the sorted pairs of .eh_frame_hdr */
     size_t search_count;
     const struct unwind_index_entry *index; /* the entries that search_table does not list */
@@ -61,6 +61,10 @@ void unwind_table_init(struct unwind_table *table, const struct unwind_sections 
 /** The range [start, end) of the function whose unwind entry covers `address`, if one does. */
 bool unwind_table_function(const struct unwind_table *table, uint64_t address, uint64_t *start,
                            uint64_t *end);
+
+/** The range [start, end) around `address` that no entry covers, unless one covers `address`. */
+bool unwind_table_gap(const struct unwind_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end);
 
 /** The compact rule at `address`. */
 struct unwind_rule unwind_table_rule(const struct unwind_table *table, uint64_t address);

@@ -152,3 +152,12 @@ def test_the_assembly_in_libcrypto_is_walked(sonde, engine):
     need_tools("openssl")
     command = ["openssl", "speed", "-seconds", "1", "rsa2048"]
     assert whole_share(sonde.stacks(sonde.record(command, *engine_flags(engine)))) >= 0.97
+
+
+@with_engines("bpf", "perf")
+def test_the_assembly_in_gmp_is_walked_though_it_has_no_rules(sonde, program, engine):
+    binary = program("binaries/big_numbers.c", "-Wl,--no-as-needed", "-l:libgmp.so.10")
+    profile = sonde.record([binary], *engine_flags(engine))
+    info = sonde.json("info", profile)
+    assert info["truncated"].get("no unwind rules", 0) <= 0.1 * info["stacks"]
+    assert count_with(sonde.stacks(profile), "main", "__gmpz_fac_ui") >= LEAST_SAMPLES

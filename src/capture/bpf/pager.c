@@ -125,12 +125,12 @@ static bool add_address(struct pager *pager, struct paged_process *process, uint
     if (address < region->start || address >= region->end) {
         if (!code->find(code->context, process->pid, address, region))
             return false;
-        uint32_t module = region->table ? region->module_id : EBPF_MODULE_WITHOUT_RULES;
+        uint32_t module = region->table ? region->table->id : EBPF_MODULE_WITHOUT_RULES;
         is_new = add_mapping(&process->space, (struct ebpf_mapping){region->start, region->end,
                                                                     region->bias, module});
     }
     if (region->table)
-        rule_pages_load(pager->pages, region->module_id, region->table, address - region->bias);
+        rule_pages_load(pager->pages, region->table->id, region->table, address - region->bias);
     return is_new;
 }
 

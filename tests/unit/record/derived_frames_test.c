@@ -42,7 +42,7 @@ static void check_file(const char *path)
     struct unwind_table table;
     unwind_table_init(&table, &(struct unwind_sections){0}, NULL, 0);
     CLEANUP(buffer_deinit) struct buffer frames = {0};
-    derived_frames_append(&frames, elf, &table);
+    derived_frames_append(&frames, elf, &table, UINT64_MAX);
     struct unwind_sections sections = {.debug_frame = {(uint8_t *)frames.data, frames.size}};
     size_t length = unwind_index_length(&sections);
     CLEANUP(free_p) struct unwind_index_entry *index = xcalloc(length, sizeof(*index));
