@@ -1,5 +1,6 @@
 #include "fleet/server/match.h"
 
+#include "base/clock.h"
 #include "fleet/selector.h"
 
 struct finder {
@@ -83,5 +84,9 @@ struct error *match_sum(const struct match *match, struct sum_request request, s
     request.scope = match->scope;
     if (!request.series.count)
         return NULL;
-    return match->store->ops->sum(match->store, &request, sums);
+    struct error *err = match->store->ops->sum(match->store, &request, sums);
+    // A database that is cut off at the deadline only seems to be away.
+    if (err && !err->hint && monotonic_ns() > match->scope.deadline_ns)
+        return error_hint(err, "narrow the query, or raise the server's --query-timeout");
+    return err;
 }

@@ -6,6 +6,10 @@ enum {
     KEYS_PER_STATEMENT = 20000 // within ClickHouse's limits on a statement's size and elements
 };
 
+// A row holds thousands of stacks. In blocks of the usual size, their copies outgrow the
+// processor's caches and take most of the time.
+#define SMALL_BLOCKS " SETTINGS max_block_size = 32"
+
 /** The list, for IN, of the keys that one statement takes from `first` on. The caller frees it. */
 static char *list_keys(const u64_vec *keys, size_t first)
 {
@@ -102,10 +106,12 @@ static struct error *sum_table(const struct shard *shard, const struct sum_job *
     if (request->by != SUM_BY_STACK)
         buffer_printf(&sql, ", sum(total_count), sum(total_weight) FROM %s FINAL", table);
 
+    bool joins_many = request->by == SUM_BY_STACK && !request->latest_only;
     CLEANUP(buffer_deinit) struct buffer rows = {0};
     TRY(shard_select(shard, request->scope.deadline_ns, &rows,
-                     "%s WHERE %s AND (%s) GROUP BY key LIMIT %d", buffer_text(&sql),
-                     job->selection, condition, MAX_QUERY_POINTS + 1));
+                     "%s WHERE %s AND (%s) GROUP BY key LIMIT %d%s", buffer_text(&sql),
+                     job->selection, condition, MAX_QUERY_POINTS + 1,
+                     joins_many ? SMALL_BLOCKS : ""));
     pthread_mutex_lock(lock);
     struct error *err = add_rows(shard, &rows, job->sums);
     size_t point_count = job->sums->points.count;
