@@ -109,8 +109,7 @@ static struct error *merge_and_name(struct server *server, const struct http_req
     if (kept.count > MAX_LABELS)
         return error_new(ERROR_LIMIT, "more than %d labels are to be kept", MAX_LABELS);
     TRY(merge_query(server->options.store, query, &kept, out));
-    namer_name(server->namer, *out, query->deadline_ns);
-    return NULL;
+    return namer_name(server->namer, out, query->deadline_ns);
 }
 
 static struct error *write_for_viewer(struct server *server, const struct http_request *request,

@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "fleet/pause.h"
 #include "profile/facts.h"
+#include "profile/sonde_file.h"
 #include "record/naming.h"
 
 /** What was learnt of one state of one file. */
@@ -19,10 +21,16 @@ struct debug_file {
 
 typedef VEC(struct debug_file) debug_file_vec;
 
+/** Downloading or reading a debug file cannot be interrupted, so a thread of its own does it. */
 struct namer {
     struct debug_options options;
-    pthread_mutex_t lock;
-    debug_file_vec files;
+    debug_file_vec files; // the thread's
+    struct pause pause;   // its lock guards the rest
+    pthread_t thread;
+    bool has_thread;
+    struct profile *profile; // the one that has the turn, or NULL
+    bool is_named;
+    bool is_abandoned; // its query has ended, so the thread frees it
 };
 
 static void forget_files(debug_file_vec *files)
@@ -37,15 +45,19 @@ static void forget_files(debug_file_vec *files)
 struct namer *namer_create(const struct debug_options *options)
 {
     struct namer *namer = xmalloc(sizeof(*namer));
-    *namer = (struct namer){*options, PTHREAD_MUTEX_INITIALIZER};
+    *namer = (struct namer){*options};
+    pause_init(&namer->pause);
     namer->options.on_download = NULL;
     return namer;
 }
 
 void namer_destroy(struct namer *namer)
 {
-    if (namer)
-        forget_files(&namer->files);
+    if (!namer)
+        return;
+    if (namer->has_thread)
+        pthread_join(namer->thread, NULL);
+    forget_files(&namer->files);
     free(namer);
 }
 
@@ -113,19 +125,67 @@ static const char *locate(void *context, const char *build_id)
     return best ? best->path : NULL;
 }
 
-void namer_name(struct namer *namer, struct profile *profile, uint64_t deadline_ns)
+static void *name_in_background(void *context)
 {
-    uint64_t left_ns = deadline_ns - MIN(monotonic_ns(), deadline_ns);
-    struct timespec until = timespec_from_ns(clock_ns(CLOCK_REALTIME) + left_ns);
-    if (pthread_mutex_timedlock(&namer->lock, &until) != 0) {
-        profile_warn(profile, "These are the names that the hosts knew: the server was still "
-                              "busy with another query's debug files. Ask again.");
-        return;
-    }
+    struct namer *namer = context;
     refresh_files(namer);
-    naming_name_profile(profile, &(struct naming_options){.debug = namer->options,
-                                                          .by_build_id_only = true,
-                                                          .locate = locate,
-                                                          .context = namer});
-    pthread_mutex_unlock(&namer->lock);
+    naming_name_profile(namer->profile, &(struct naming_options){.debug = namer->options,
+                                                                 .by_build_id_only = true,
+                                                                 .locate = locate,
+                                                                 .context = namer});
+    pthread_mutex_lock(&namer->pause.lock);
+    namer->is_named = true;
+    if (namer->is_abandoned)
+        profile_destroy(TAKE(namer->profile));
+    pthread_cond_broadcast(&namer->pause.news);
+    pthread_mutex_unlock(&namer->pause.lock);
+    return NULL;
+}
+
+/** With the lock held. False if time ran out; the thread may then have taken `*profile`. */
+static bool name_in_turn(struct namer *namer, struct profile **profile, uint64_t deadline_ns)
+{
+    while (namer->profile && monotonic_ns() < deadline_ns)
+        pause_until(&namer->pause, deadline_ns);
+    if (namer->profile)
+        return false;
+    if (namer->has_thread)
+        pthread_join(namer->thread, NULL);
+    namer->profile = TAKE(*profile);
+    namer->is_named = namer->is_abandoned = false;
+    namer->has_thread = pthread_create(&namer->thread, NULL, name_in_background, namer) == 0;
+    while (namer->has_thread && !namer->is_named && monotonic_ns() < deadline_ns)
+        pause_until(&namer->pause, deadline_ns);
+    namer->is_abandoned = namer->has_thread && !namer->is_named;
+    if (!namer->is_abandoned) {
+        *profile = TAKE(namer->profile);
+        pthread_cond_broadcast(&namer->pause.news);
+    }
+    return namer->is_named;
+}
+
+static bool has_build_ids(const struct profile *profile)
+{
+    VEC_EACH (module, &profile->modules)
+        if (module->build_id)
+            return true;
+    return false;
+}
+
+struct error *namer_name(struct namer *namer, struct profile **profile, uint64_t deadline_ns)
+{
+    if (!has_build_ids(*profile))
+        return NULL;
+    CLEANUP(buffer_deinit) struct buffer spare = {0};
+    sonde_file_encode(*profile, &spare);
+    pthread_mutex_lock(&namer->pause.lock);
+    bool named = name_in_turn(namer, profile, deadline_ns);
+    pthread_mutex_unlock(&namer->pause.lock);
+    if (named)
+        return NULL;
+    if (!*profile)
+        TRY(sonde_file_read(spare.data, spare.size, NULL, profile));
+    profile_warn(*profile, "These are the names that the hosts knew: the server was still reading "
+                           "debug files at its --query-timeout. Ask again.");
+    return NULL;
 }

@@ -11,7 +11,14 @@
 struct namer;
 
 struct namer *namer_create(const struct debug_options *options);
+
+/** Waits for work that is still going on. */
 void namer_destroy(struct namer *namer);
 
-/** One profile is named at a time. One whose turn has not come by `deadline_ns` gains a warning. */
-void namer_name(struct namer *namer, struct profile *profile, uint64_t deadline_ns);
+/**
+ * One profile is named at a time. If its names are not there by `deadline_ns`, `*profile` is
+ * replaced by one with the names that it had and a warning, and the work goes on to fill the
+ * caches.
+ */
+MUST_USE struct error *namer_name(struct namer *namer, struct profile **profile,
+                                  uint64_t deadline_ns);
