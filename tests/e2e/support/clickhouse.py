@@ -27,6 +27,7 @@ CONFIG = """<yandex>
 </yandex>
 """
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sonde-tools"
+DOWNLOAD_PAUSES = (0, 1, 10, 30, 60)  # the seconds before each attempt
 
 
 def reserve_port():
@@ -40,9 +41,13 @@ def reserve_port():
 def unpack_package(program):
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         fetch = ["apt-get", "-qq", "-o", "Acquire::Retries=3", "download", "clickhouse-server"]
-        if subprocess.run(fetch, cwd=folder, stdin=subprocess.DEVNULL).returncode:
+        for pause in DOWNLOAD_PAUSES:
+            time.sleep(pause)
+            if not subprocess.run(fetch, cwd=folder, stdin=subprocess.DEVNULL).returncode:
+                break
             subprocess.run(["apt-get", "-qq", "update"], stdin=subprocess.DEVNULL)
-            subprocess.run(fetch, cwd=folder, stdin=subprocess.DEVNULL, check=True)
+        else:
+            raise RuntimeError("could not download clickhouse-server")
         subprocess.run(["dpkg-deb", "-x", *Path(folder).glob("*.deb"), folder], check=True)
         (Path(folder) / "usr/sbin/clickhouse-server").rename(program)
 

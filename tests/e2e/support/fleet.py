@@ -5,13 +5,14 @@ import http.client
 import itertools
 import json
 import re
+import shutil
 import subprocess
 import time
 import urllib.parse
 from collections import Counter, namedtuple
 from pathlib import Path
 
-from support.clickhouse import reserve_port
+from support.clickhouse import DOWNLOAD_PAUSES, reserve_port
 from support.needs import need_tools
 from support.runner import TIMEOUT
 from support.truth import wait_until
@@ -34,21 +35,35 @@ def folded(stacks):
     return "".join(f"{stack} {count}\n" for stack, count in stacks.items()).encode()
 
 
+def peers_are_whole():
+    """npm succeeds even if it could not download an optional package, such as chdb's engine."""
+    packages = json.loads((PEERS / "package-lock.json").read_text())["packages"]
+    return all((PEERS / path / "package.json").exists() for path in packages)
+
+
+def download_peers():
+    # This obeys the lock file too. `npm ci` would refuse it for listing chdb's engine for x86-64
+    # Linux alone.
+    command = ["npm", "install", "--no-save", "--ignore-scripts", "--no-audit", "--no-fund"]
+    for pause in DOWNLOAD_PAUSES:
+        time.sleep(pause)
+        shutil.rmtree(PEERS / "node_modules", ignore_errors=True)
+        failed = subprocess.run(command, cwd=PEERS, stdin=subprocess.DEVNULL).returncode
+        if not failed and peers_are_whole():
+            return
+    raise RuntimeError(f"could not install the npm packages of {PEERS}")
+
+
 def install_peers():
     """Installs the npm packages of other projects that the slow tests run against."""
     need_tools("node", "npm")
     with (PEERS / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        done = PEERS / "node_modules" / ".package-lock.json"
-        if (
-            not done.exists()
-            or done.stat().st_mtime < (PEERS / "package-lock.json").stat().st_mtime
-        ):
-            # This obeys the lock file too. `npm ci` would refuse it for listing chdb's engine for
-            # x86-64 Linux alone.
-            command = ["npm", "install", "--no-save", "--ignore-scripts", "--no-audit", "--no-fund"]
-            subprocess.run(command, cwd=PEERS, stdin=subprocess.DEVNULL, check=True)
-            done.touch()
+        done = PEERS / "node_modules" / ".installed"
+        wanted = (PEERS / "package-lock.json").read_text()
+        if not done.exists() or done.read_text() != wanted:
+            download_peers()
+            done.write_text(wanted)
     return PEERS
 
 
