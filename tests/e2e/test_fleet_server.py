@@ -4,8 +4,10 @@ import functools
 import gzip
 import http.server
 import json
+import random
 import re
 import shutil
+import socket
 import sqlite3
 import subprocess
 import threading
@@ -216,6 +218,26 @@ def test_debug_files_come_from_debuginfod(sonde, stripped):
         site.shutdown()
 
 
+def test_a_slow_debug_file_does_not_hold_a_query_past_its_timeout(sonde, stripped):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        settings = {
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}",
+            "DEBUGINFOD_CACHE_PATH": sonde.folder / "downloads",
+            "DEBUGINFOD_TIMEOUT": 3600,
+        }
+        server = Server(sonde, "--query-timeout", "500ms", env=settings).start()
+        server.request("/api/v1/profiles", stripped[0], labels="shop")
+
+        def answer():
+            reply = server.request("/api/v1/profile", from_="1d")
+            return reply.status != 422 and reply.body  # a busy machine may not even sum in time
+
+        for name in ("began.sonde", "waited.sonde"):
+            (sonde.folder / name).write_bytes(wait_until(answer, "an answer"))
+            assert "still reading debug files" in sonde.run("info", name, "--json").stdout
+            assert sum(sonde.stacks(name).values()) > 0
+
+
 def test_a_path_in_an_upload_is_never_opened(sonde, stripped):
     shutil.copy(stripped[1], sonde.folder / "whole")
     sonde.execute("strip", "-o", "service", "whole")
@@ -242,6 +264,24 @@ def test_a_full_disk_refuses_uploads_and_loses_none(sonde):
         disk.free()
         load.wait_for_more(20)
     assert server.stacks() == load.acknowledged
+
+
+@pytest.mark.parametrize(
+    ("end", "limit"), [(Server.stop, ("--retention", "2d")), (Server.kill, ("--max-size", "1"))]
+)
+def test_it_expires_samples_on_a_disk_that_is_already_full(sonde, end, limit):
+    disk = SmallDisk(sonde, "64m")
+    server = Server(sonde, "--data", disk.path / "data", launcher=disk.launcher).start()
+    chance = random.Random(1)
+    for second in range(12):  # much more to delete than fits in SQLite's log at once
+        stacks = {f"main;{chance.randbytes(500).hex()}": 1 for _ in range(1000)}
+        server.ingest("old", stacks, hours_ago(4 * 24) + second)
+    server.ingest("new", {"main": 1})
+    end(server)
+    disk.fill()
+    server.start(*limit).wait_for_upkeep(1)
+    server.ingest("new", stacks)
+    assert server.stacks() == {"main": 1, **stacks}
 
 
 def test_stacks_are_stored_once(sonde, server):

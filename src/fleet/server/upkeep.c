@@ -21,14 +21,13 @@ static struct error *read_horizon(struct server *server)
 static struct error *run_round(struct server *server)
 {
     struct store *store = server->options.store;
-    // Rolling up needs room, and retention may be what makes it: one failing does not stop the
-    // other.
+    // Rolling up needs room, and retention may be what makes it.
     CLEANUP(error_destroy_p) struct error *err = store->ops->roll_up(store);
     uint64_t bytes = 0;
     TRY(retention_apply(&server->options.retention, store, time_now_s(), &bytes));
     server->counters.stored_bytes = bytes;
     TRY(read_horizon(server));
-    return TAKE(err);
+    return err ? store->ops->roll_up(store) : NULL;
 }
 
 static bool wait_for_next_round(struct upkeep *upkeep)

@@ -22,6 +22,17 @@ static bool advance(int64_t *horizon_s, int64_t oldest_s, int64_t step_s, int64_
     return true;
 }
 
+/** Stacks are freed by the day, so passing days without samples makes room and gives up nothing. */
+static bool skip_empty_days(int64_t *horizon_s, struct horizons oldest, int64_t latest_s)
+{
+    int64_t first_s = MIN(oldest.data_s, oldest.detail_s);
+    int64_t day_s = time_floor(MIN(first_s, latest_s), DAY_S);
+    if (day_s <= *horizon_s)
+        return false;
+    *horizon_s = day_s;
+    return true;
+}
+
 struct error *retention_apply(const struct retention *retention, struct store *store, int64_t now_s,
                               uint64_t *bytes_used)
 {
@@ -35,6 +46,7 @@ struct error *retention_apply(const struct retention *retention, struct store *s
         if (!retention->max_bytes || usage.bytes <= retention->max_bytes)
             return NULL;
         if (!advance(&horizons.detail_s, usage.oldest.detail_s, store->expiry_step_s, now_s) &&
+            !skip_empty_days(&horizons.data_s, usage.oldest, now_s - store->expiry_step_s) &&
             !advance(&horizons.data_s, usage.oldest.data_s, store->expiry_step_s, now_s))
             return NULL;
         horizons.detail_s = MAX(horizons.detail_s, horizons.data_s);

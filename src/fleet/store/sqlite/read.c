@@ -31,6 +31,11 @@ struct error *sqlite_usage(struct store *store, struct store_usage *usage)
         "SELECT ifnull(min((SELECT min(time) FROM rollups WHERE span = ? AND series = key)), ?)"
         " FROM entries WHERE kind = ?",
         ARGUMENTS(HOUR_S, LATEST_TIME_S, ENTRY_SERIES));
+    int64_t not_rolled_up_s = connection_run(&db,
+                                             "SELECT ifnull(min(time), ?) FROM chunks NOT INDEXED"
+                                             " WHERE number > (SELECT rolled_up FROM state)",
+                                             ARGUMENTS(LATEST_TIME_S));
+    usage->oldest.data_s = MIN(usage->oldest.data_s, not_rolled_up_s);
     return connection_finish(&db);
 }
 

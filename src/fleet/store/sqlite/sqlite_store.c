@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
 #define APPLICATION_ID 0x536f6e64 // "Sond"
+#define DATABASE_NAME "sonde.db"
+#define LOG_ROOM (4 * MIB)
 
 /** Step N takes the schema from version N to N + 1. Released steps never change. */
 static const char *const migrations[STORE_SCHEMA_VERSION] = {
@@ -31,11 +34,35 @@ struct connection *sqlite_begin_write(struct sqlite_store *store)
     return &store->writer;
 }
 
+/** False only for want of room: a file system that cannot set any aside does without. */
+static bool claim_room(int fd, off_t size)
+{
+    struct stat status;
+    return fstat(fd, &status) != 0 || status.st_size >= size ||
+           fallocate(fd, FALLOC_FL_KEEP_SIZE, status.st_size, size - status.st_size) == 0 ||
+           errno != ENOSPC;
+}
+
+static void claim_log_room(const struct sqlite_store *store)
+{
+    CLEANUP(close_p)
+    int fd = openat(store->directory_fd, DATABASE_NAME "-wal", O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0)
+        claim_room(fd, LOG_ROOM);
+}
+
 struct error *sqlite_end_write(struct sqlite_store *store)
 {
-    struct error *err = connection_finish(&store->writer);
-    if (err)
+    struct connection *db = &store->writer;
+    int64_t size = connection_run(db, "PRAGMA page_count", NO_ARGUMENTS) *
+                   connection_run(db, "PRAGMA page_size", NO_ARGUMENTS);
+    if (!claim_room(store->database_fd, size))
+        connection_fail(db, error_errno(ENOSPC, "the database cannot grow"));
+    struct error *err = connection_finish(db);
+    if (err) {
         map_deinit(&store->known);
+        sqlite3_wal_checkpoint(db->db, NULL); // the log may be full: let the next write reuse it
+    }
     pthread_mutex_unlock(&store->lock);
     return err;
 }
@@ -75,6 +102,9 @@ static void sqlite_destroy(struct store *base)
 {
     struct sqlite_store *store = sqlite_store_of(base);
     connection_close(&store->writer);
+    if (store->database_fd >= 0) // closing emptied the log
+        claim_log_room(store);
+    close_p(&store->database_fd);
     close_p(&store->directory_fd);
     map_deinit(&store->known);
     pthread_mutex_destroy(&store->lock);
@@ -115,11 +145,16 @@ struct error *sqlite_store_open(const char *directory, struct store **out)
     struct sqlite_store *store = xcalloc(1, sizeof(*store));
     CLEANUP(store_destroy_p) struct store *base = &store->store;
     *base = (struct store){.ops = &sqlite_ops, .shard_count = 1, .expiry_step_s = HOUR_S};
-    store->path = xasprintf("%s/sonde.db", resolved);
+    store->path = xasprintf("%s/" DATABASE_NAME, resolved);
+    store->database_fd = -1;
     pthread_mutex_init(&store->lock, NULL);
     TRY(lock_directory(directory, &store->directory_fd));
     connection_open(&store->writer, store->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     TRY(error_wrap(prepare_database(&store->writer), "cannot open %s", store->path));
+    store->database_fd = open(store->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (store->database_fd < 0)
+        return error_errno(errno, "cannot open %s", store->path);
+    claim_log_room(store);
     *out = TAKE(base);
     return NULL;
 }

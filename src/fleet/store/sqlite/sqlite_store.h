@@ -4,6 +4,10 @@
  *
  * Chunks are numbered as they arrive. Those up to `state.rolled_up` are in the rollups, and the
  * rest in none, so a late upload needs no special care: a read adds the rest to the rollups.
+ *
+ * Deleting takes room in the log. So that a full disk cannot prevent it, the log has room set
+ * aside, a commit first claims what the database will need to take it from the log, and upkeep goes
+ * in steps that fit.
  */
 #pragma once
 
@@ -18,8 +22,10 @@ static const int64_t rollup_spans_s[] = {HOUR_S, 5 * MINUTE_S};
 struct sqlite_store {
     struct store store;
     char *path;
-    int directory_fd;     // locked
-    pthread_mutex_t lock; // guards the rest
+    int directory_fd;      // locked
+    int database_fd;       // for claiming room; closing it would drop SQLite's locks
+    struct horizons swept; // nothing is left behind these; the upkeep's alone
+    pthread_mutex_t lock;  // guards the rest
     struct connection writer;
     struct map known; // entries that are stored: hash and kind to key and last day of use
 };

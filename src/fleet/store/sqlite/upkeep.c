@@ -1,11 +1,45 @@
+#include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "fleet/store/sqlite/sqlite_store.h"
 
 enum {
-    CHUNKS_PER_ROLLUP_STEP = 200000, // uploads wait for one step at most
+    ROWS_PER_STEP = 200000, // uploads wait for one step at most
+    ROWS_PER_SMALL_STEP = 32,
     PAUSE_BETWEEN_STEPS_US = 2000,
 };
+
+/** Does the next part of some work, of at most `limit` rows or pages. True if there may be more. */
+typedef bool upkeep_step(struct connection *db, const void *work, int64_t limit);
+
+/** Waits for readers, so that the next write starts the log from its beginning. */
+static void rewind_log(struct sqlite_store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    sqlite3_wal_checkpoint_v2(store->writer.db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    pthread_mutex_unlock(&store->lock);
+}
+
+/** Commits each step by itself. On a full disk the steps start small, and grow while they fit. */
+static struct error *run_in_steps(struct sqlite_store *store, upkeep_step *step, const void *work)
+{
+    for (int64_t limit = ROWS_PER_STEP;;) {
+        bool more = step(sqlite_begin_write(store), work, limit);
+        struct error *err = sqlite_end_write(store);
+        if (err && err->system_errno == ENOSPC && limit > 1) {
+            error_destroy(err);
+            limit = MIN(limit / 2, ROWS_PER_SMALL_STEP);
+        } else if (err || !more) {
+            return err;
+        } else {
+            limit = MIN(limit + limit / 4, ROWS_PER_STEP);
+        }
+        if (limit < ROWS_PER_STEP)
+            rewind_log(store);
+        usleep(PAUSE_BETWEEN_STEPS_US); // a mutex is not fair: let waiting uploads in
+    }
+}
 
 struct rollup {
     int64_t span_s;
@@ -46,16 +80,12 @@ static void add_chunk_to(struct connection *db, struct rollup *rollup, sqlite3_s
     sqlite_add_points(db, chunk, 2, &rollup->sums);
 }
 
-static int64_t last_chunk(struct connection *db)
+/** `work` is the number of the last chunk to roll up. */
+static bool roll_up_step(struct connection *db, const void *work, int64_t limit)
 {
-    return connection_run(db, "SELECT max(number) FROM chunks", NO_ARGUMENTS);
-}
-
-/** Rolls up the next chunks, no further than number `last`. True if there may be more. */
-static bool roll_up_step(struct connection *db, int64_t last)
-{
+    int64_t last = *(const int64_t *)work;
     int64_t done = connection_run(db, "SELECT rolled_up FROM state", NO_ARGUMENTS);
-    int64_t end = MIN(last, done + CHUNKS_PER_ROLLUP_STEP);
+    int64_t end = MIN(last, done + limit);
     if (end <= done)
         return false;
     struct rollup rollups[ARRAY_SIZE(rollup_spans_s)];
@@ -71,53 +101,100 @@ static bool roll_up_step(struct connection *db, int64_t last)
     for (size_t i = 0; i < ARRAY_SIZE(rollups); i++)
         flush_rollup(db, &rollups[i]);
     connection_run(db, "UPDATE state SET rolled_up = ?", ARGUMENTS(end));
-    return end < last && !db->error;
+    return end < last;
+}
+
+struct deletion {
+    const char *sql; // takes `before`, and a limit on its rows
+    int64_t before;
+};
+
+static bool delete_step(struct connection *db, const void *work, int64_t limit)
+{
+    const struct deletion *deletion = work;
+    connection_run(db, deletion->sql, ARGUMENTS(deletion->before, limit));
+    return sqlite3_changes(db->db) == limit;
+}
+
+static bool vacuum_step(struct connection *db, const void *work, int64_t limit)
+{
+    (void)work;
+    int64_t free_pages = connection_run(db, "PRAGMA freelist_count", NO_ARGUMENTS);
+    CLEANUP(free_p) char *sql = xasprintf("PRAGMA incremental_vacuum(%" PRId64 ")", limit);
+    connection_script(db, sql);
+    int64_t left = connection_run(db, "PRAGMA freelist_count", NO_ARGUMENTS);
+    return left && left < free_pages;
+}
+
+static struct error *delete_and_shrink(struct sqlite_store *store, const struct deletion *deletions,
+                                       size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(run_in_steps(store, delete_step, &deletions[i]));
+    return run_in_steps(store, vacuum_step, NULL);
+}
+
+#define DELETE_SOME(table, key, condition)                                                     \
+    "DELETE FROM " table " WHERE (" key ") IN (SELECT " key " FROM " table " WHERE " condition \
+    " LIMIT ?2)"
+// Naming each series lets a deletion use the index.
+#define ANY_SERIES "series IN (SELECT key FROM entries WHERE kind = 2)"
+#define OLD ANY_SERIES " AND time < ?1"
+_Static_assert(ENTRY_STACK == 1 && ENTRY_SERIES == 2, "the SQL spells these numbers out");
+
+/** Deletes what is behind the horizons. No reader looks there, so it may stop at any point. */
+static struct error *sweep(struct sqlite_store *store)
+{
+    struct horizons now = {0};
+    TRY(sqlite_horizons(&store->store, &now));
+    if (now.data_s == store->swept.data_s && now.detail_s == store->swept.detail_s)
+        return NULL;
+    const struct deletion samples[] = {
+        {DELETE_SOME("uploads", "time, id", "time < ?1"), now.detail_s},
+        {DELETE_SOME("chunks", "number", OLD), now.data_s},
+        {DELETE_SOME("chunks", "number", OLD " AND +number <= (SELECT rolled_up FROM state)"),
+         now.detail_s},
+        {DELETE_SOME("rollups", "rowid", "span = 3600 AND " OLD), now.data_s},
+        {DELETE_SOME("rollups", "rowid", "span = 300 AND " OLD), now.detail_s},
+    };
+    TRY(delete_and_shrink(store, samples, ARRAY_SIZE(samples)));
+
+    // Stacks go before their locations, for an upload between two steps may renew a stack.
+    int64_t first_day = now.data_s / DAY_S;
+    const struct deletion entries[] = {
+        {DELETE_SOME("entries", "key", "+kind = 1 AND last_day < ?1"), first_day},
+        {DELETE_SOME("entries", "key", "last_day < ?1"), first_day},
+        {DELETE_SOME("terms", "term, series", "NOT " ANY_SERIES), 0},
+    };
+    if (first_day > store->swept.data_s / DAY_S)
+        TRY(delete_and_shrink(store, entries, ARRAY_SIZE(entries)));
+    store->swept = now;
+    return NULL;
 }
 
 struct error *sqlite_roll_up(struct store *base)
 {
     struct sqlite_store *store = sqlite_store_of(base);
-    for (int64_t last = INT64_MAX;;) {
-        struct connection *db = sqlite_begin_write(store);
-        last = MIN(last, last_chunk(db));
-        bool more = roll_up_step(db, last);
-        TRY(sqlite_end_write(store));
-        if (!more)
-            return NULL;
-        usleep(PAUSE_BETWEEN_STEPS_US); // a mutex is not fair: let waiting uploads in
-    }
+    TRY(sweep(store)); // finishes one that was cut short
+    int64_t last =
+        connection_run(sqlite_begin_write(store), "SELECT max(number) FROM chunks", NO_ARGUMENTS);
+    TRY(sqlite_end_write(store));
+    return run_in_steps(store, roll_up_step, &last);
 }
 
-// Naming each series lets a deletion use the index.
-#define ANY_SERIES "series IN (SELECT key FROM entries WHERE kind = 2)"
-_Static_assert(ENTRY_SERIES == 2, "ANY_SERIES spells this number out");
-
-static void delete_expired(struct connection *db, struct horizons horizons)
+static bool move_horizons(struct connection *db, const void *work, int64_t limit)
 {
-    connection_run(db, "DELETE FROM uploads WHERE time < ?", ARGUMENTS(horizons.detail_s));
-    connection_run(db, "DELETE FROM chunks WHERE " ANY_SERIES " AND time < ?",
-                   ARGUMENTS(horizons.detail_s));
-    for (size_t i = 0; i < ARRAY_SIZE(rollup_spans_s); i++)
-        connection_run(db, "DELETE FROM rollups WHERE span = ? AND " ANY_SERIES " AND time < ?",
-                       ARGUMENTS(rollup_spans_s[i], rollup_spans_s[i] == HOUR_S
-                                                        ? horizons.data_s
-                                                        : horizons.detail_s));
+    (void)limit;
+    const struct horizons *horizons = work;
+    connection_run(db, "UPDATE state SET data_horizon = ?, detail_horizon = ?",
+                   ARGUMENTS(horizons->data_s, horizons->detail_s));
+    return false;
 }
 
 struct error *sqlite_expire(struct store *base, struct horizons horizons)
 {
     struct sqlite_store *store = sqlite_store_of(base);
-    struct connection *db = sqlite_begin_write(store);
-    while (roll_up_step(db, last_chunk(db)))
-        ;
-    delete_expired(db, horizons);
-    int64_t first_day = horizons.data_s / DAY_S;
-    if (first_day > connection_run(db, "SELECT data_horizon FROM state", NO_ARGUMENTS) / DAY_S) {
-        connection_run(db, "DELETE FROM entries WHERE last_day < ?", ARGUMENTS(first_day));
-        connection_run(db, "DELETE FROM terms WHERE NOT " ANY_SERIES, NO_ARGUMENTS);
-    }
-    connection_run(db, "UPDATE state SET data_horizon = ?, detail_horizon = ?",
-                   ARGUMENTS(horizons.data_s, horizons.detail_s));
-    connection_script(db, "PRAGMA incremental_vacuum");
-    return sqlite_end_write(store);
+    TRY(sweep(store)); // give up no more while deleting fails
+    TRY(run_in_steps(store, move_horizons, &horizons));
+    return sweep(store);
 }
