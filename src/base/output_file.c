@@ -22,20 +22,22 @@ struct output_file {
     char *name;      // within `folder`
     char *temporary; // within `folder`; NULL once named, or when writing directly
     FILE *stream;
+    bool as_root; // under sudo, in a place that the invoking user cannot write
 };
 
 static struct error *cannot_write(const struct output_file *file, int code)
 {
-    struct error *err = error_errno(code, "cannot write %s", file->path);
-    if (code != EACCES || !invoker_get().through_sudo)
-        return err;
-    return error_hint(err, "under sudo, Sonde writes with the invoking user's rights: give -o a "
-                           "place that they can write, or start it with `env -u SUDO_UID sonde`");
+    return error_errno(code, "cannot write %s", file->path);
 }
 
-static bool is_trusted_link(const struct stat *link)
+static struct invoker_scope enter_rights(const struct output_file *file)
 {
-    return link->st_uid == 0 || link->st_uid == invoker_get().uid;
+    return file->as_root ? (struct invoker_scope){0} : invoker_enter();
+}
+
+static bool is_trusted_link(const struct output_file *file, const struct stat *link)
+{
+    return link->st_uid == 0 || (!file->as_root && link->st_uid == invoker_get().uid);
 }
 
 /** The path that remains once the link `name` is replaced by what it points to. */
@@ -81,7 +83,7 @@ static struct error *resolve(struct output_file *file)
             TRY(enter_folder(file, file->name));
             continue;
         }
-        if (!is_trusted_link(&status))
+        if (!is_trusted_link(file, &status))
             return error_new(ERROR_USAGE, "cannot write %s: %s is another user's symbolic link",
                              file->path, file->name);
         TRY(splice_link(file, rest, &path));
@@ -120,13 +122,13 @@ static int inherited_descriptor(const char *path)
     return text_equal(path, "/dev/stderr") ? STDERR_FILENO : -1;
 }
 
-struct error *output_file_create(const char *path, struct output_file **out)
+static struct error *create(const char *path, bool as_root, struct output_file **out)
 {
     CLEANUP(output_file_destroy_p) struct output_file *file = xmalloc(sizeof(*file));
-    *file = (struct output_file){.path = xstrdup(path), .folder = AT_FDCWD};
+    *file = (struct output_file){.path = xstrdup(path), .folder = AT_FDCWD, .as_root = as_root};
     if (!*path)
         return error_new(ERROR_USAGE, "the output's name is empty");
-    CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
+    CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
     int inherited = inherited_descriptor(path);
     if (inherited < 0)
         TRY(resolve(file));
@@ -140,6 +142,16 @@ struct error *output_file_create(const char *path, struct output_file **out)
     return NULL;
 }
 
+struct error *output_file_create(const char *path, struct output_file **out)
+{
+    struct error *err = create(path, false, out);
+    if (!err || err->system_errno != EACCES || !invoker_get().through_sudo)
+        return err;
+    // The shell of `sudo -i` works in root's folders, and still has SUDO_UID set.
+    error_destroy(err);
+    return create(path, true, out);
+}
+
 FILE *output_file_stream(struct output_file *file)
 {
     return file->stream;
@@ -151,7 +163,7 @@ struct error *output_file_commit(struct output_file *file)
         return cannot_write(file, errno ? errno : EIO);
     if (!file->temporary)
         return NULL;
-    CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
+    CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
     if (renameat(file->folder, file->temporary, file->folder, file->name) != 0)
         return cannot_write(file, errno);
     free(TAKE(file->temporary));
@@ -162,7 +174,7 @@ struct error *output_file_publish(struct output_file *file)
 {
     if (!file->temporary)
         return output_file_commit(file);
-    CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
+    CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
     CLEANUP(free_p) char *old_name = xasprintf("%s.old", file->name);
     if (renameat(file->folder, file->name, file->folder, old_name) != 0 && errno != ENOENT)
         return error_errno(errno, "cannot move %s to %s.old", file->path, file->path);
@@ -176,7 +188,7 @@ void output_file_destroy(struct output_file *file)
     if (file->stream)
         fclose(file->stream);
     if (file->temporary) {
-        CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
+        CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
         unlinkat(file->folder, file->temporary, 0);
     }
     close_p(&file->folder);

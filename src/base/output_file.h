@@ -1,6 +1,7 @@
 /**
  * A file that takes its name only when it is whole, so a failure leaves an older file as it was.
- * It is created as the invoking user and never through another user's symbolic link.
+ * It is created as the invoking user, or under sudo as root where only root can write, and never
+ * through a symbolic link of anyone but its creator or root.
  * A path that names a device or a pipe, such as /dev/stdout, is written directly.
  */
 #pragma once

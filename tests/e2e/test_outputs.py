@@ -55,9 +55,17 @@ def test_under_sudo_outputs_have_the_invoking_users_rights(sonde, export):
     need_root("acting as sudo does")
     export("out", env=UNDER_SUDO)
     assert (sonde.folder / "out").stat().st_uid == NOBODY.pw_uid
+
+
+def test_under_sudo_roots_folders_are_reached_by_name_but_not_by_a_users_link(sonde, export):
+    need_root("acting as sudo does")
     (sonde.folder / "roots").mkdir(0o755)
-    refusal = export("roots/out", env=UNDER_SUDO, status=2).stderr
-    assert "Permission denied" in refusal and "invoking user's rights" in refusal
+    (sonde.folder / "link").symlink_to("roots/out")
+    os.lchown(sonde.folder / "link", NOBODY.pw_uid, NOBODY.pw_gid)
+    assert "symbolic link" in export("link", env=UNDER_SUDO, status=2).stderr
+    assert not (sonde.folder / "roots" / "out").exists()
+    export("roots/out", env=UNDER_SUDO)
+    assert (sonde.folder / "roots" / "out").read_text() == FOLDED
 
 
 def test_standard_output_by_name_is_appended_to(sonde, export):
