@@ -94,6 +94,7 @@ void annotated_lines_deinit(annotated_lines *lines)
 // Node for node the profile's stacks, with locations for keys.
 static void build_location_tree(const struct analysis *analysis, struct call_tree *tree)
 {
+    VEC_RESERVE(&tree->nodes, analysis->profile->stacks.count);
     VEC_EACH (stack, &analysis->profile->stacks)
         VEC_PUSH(&tree->nodes, (struct tree_node){.key = stack->location, .parent = stack->parent});
     VEC_EACH (sample, &analysis->profile->samples)

@@ -168,7 +168,9 @@ static bool is_plain_ascii(const char *text, size_t length)
     for (size_t at = 0; length < sizeof(bytes) && at < length; at++)
         if (text[at] < ' ' || text[at] > '~')
             return false;
-    return memcmp(&odd, &(chunk){0}, sizeof(odd)) == 0;
+    uint64_t halves[2];
+    memcpy(halves, &odd, sizeof(halves));
+    return !(halves[0] | halves[1]);
 }
 
 void buffer_append_printable(struct buffer *buffer, const char *text)
