@@ -73,8 +73,12 @@ class Runner:
         return profile
 
     def rows(self, profile, *flags):
-        """The rows of `report --json`, by name."""
-        return {row["name"]: row for row in self.json("report", profile, *flags)["rows"]}
+        """The rows of `report --json`, by name. Of namesakes, the costliest stands."""
+        rows = {}
+        for row in self.json("report", profile, *flags)["rows"]:
+            if row["total"] >= rows.get(row["name"], row)["total"]:
+                rows[row["name"]] = row
+        return rows
 
     def stacks(self, profile, *flags):
         """The folded stacks, as tuples from the root, with their counts."""
