@@ -1,6 +1,7 @@
 """A server on two ClickHouse shards, all on this machine, under simulated agents."""
 
 import contextlib
+import itertools
 import runpy
 
 from harness import ROOT, Bench
@@ -17,6 +18,9 @@ def run(bench: Bench) -> None:
         shards = [stack.enter_context(contextlib.closing(shard)) for shard in started]
 
         def size(_: Server) -> float:
+            # Merges that were still pending would shrink the store between two readings.
+            for shard, table in itertools.product(shards, ("chunks", "hours")):
+                shard.sql(f"OPTIMIZE TABLE sonde.{table} FINAL")
             return sum(int(shard.sql(SIZE)) for shard in shards)
 
         flags = ["--clickhouse", ",".join(shard.url for shard in shards)]

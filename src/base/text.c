@@ -199,13 +199,19 @@ char *text_printable(const char *text)
     return buffer_release(&buffer);
 }
 
-void buffer_append_hex(struct buffer *buffer, const void *bytes, size_t size)
+void write_hex(char *out, const void *bytes, size_t size)
 {
     static const char digits[] = "0123456789abcdef";
     for (const uint8_t *byte = bytes; size--; byte++) {
-        buffer_append_char(buffer, digits[*byte >> 4]);
-        buffer_append_char(buffer, digits[*byte & 0xf]);
+        *out++ = digits[*byte >> 4];
+        *out++ = digits[*byte & 0xf];
     }
+}
+
+void buffer_append_hex(struct buffer *buffer, const void *bytes, size_t size)
+{
+    write_hex(buffer_reserve(buffer, 2 * size), bytes, size);
+    buffer->size += 2 * size;
 }
 
 /** Three significant digits in the largest unit that fits; `units` ascend from a scale of 1. */

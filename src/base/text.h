@@ -47,7 +47,8 @@ void buffer_append_printable(struct buffer *buffer, const char *text);
 /** The same, as a string for the caller to free. */
 char *text_printable(const char *text);
 
-/** Appends bytes as lower-case hexadecimal. */
+/** Bytes as lower-case hexadecimal: two characters for each, and no NUL. */
+void write_hex(char *out, const void *bytes, size_t size);
 void buffer_append_hex(struct buffer *buffer, const void *bytes, size_t size);
 
 /** A short quantity for people, returned by value: `format_duration(ns).text`. */

@@ -22,8 +22,7 @@ enum attempt {
 struct build_id_text mapping_build_id(const struct raw_mapping *mapping)
 {
     struct build_id_text id = {""};
-    for (size_t i = 0; i < mapping->build_id_size && i < RAW_BUILD_ID_MAX; i++)
-        snprintf(id.text + 2 * i, sizeof("ff"), "%02x", mapping->build_id[i]);
+    write_hex(id.text, mapping->build_id, MIN(mapping->build_id_size, RAW_BUILD_ID_MAX));
     return id;
 }
 

@@ -14,8 +14,10 @@ static const char *keep(struct process_notes *notes, const char *text)
 /** NULL if the process has ended. */
 static const char *read_cgroup(struct process_notes *notes, pid_t pid)
 {
-    CLEANUP(free_p) char *cgroup = proc_is_running(pid) ? proc_cgroup(pid) : NULL;
-    return cgroup ? keep(notes, cgroup) : NULL;
+    CLEANUP(free_p) char *cgroup = proc_cgroup(pid);
+    // Version 1 shows a process that is ending in the root.
+    bool has_ended = !*cgroup || (strcmp(cgroup, "/") == 0 && !proc_is_running(pid));
+    return has_ended ? NULL : keep(notes, cgroup);
 }
 
 /** A process that has ended was most likely in the cgroup of its nearest living ancestor. */
