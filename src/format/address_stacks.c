@@ -36,7 +36,7 @@ struct error *address_stacks_read_map(struct address_stacks *stacks)
             buffer_append(&expanded, before.text, before.length);
             buffer_append(&expanded, value.data, value.size);
             buffer_append(&expanded, after.text, after.length);
-            line = (struct span){expanded.data, expanded.size};
+            line = (struct span){buffer_text(&expanded), expanded.size};
         }
         if (code_map_add_line(&stacks->code, line) || !span_split(line, "=", &before, &after) ||
             line.length > PATH_MAX)

@@ -32,7 +32,7 @@ static inline struct span span_between(const char *start, const char *end)
 
 static inline const char *span_end(struct span span)
 {
-    return span.text + span.length;
+    return span.length ? span.text + span.length : span.text; // an empty one may be NULL
 }
 
 /** The first character, or NUL if there is none. */
