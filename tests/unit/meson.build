@@ -10,6 +10,7 @@ unit_tests = [
   'base/containers',
   'base/text',
   'channel/ring',
+  'fleet/expiry',
   'fleet/labels',
   'fleet/query_limits',
   'format/round_trip',

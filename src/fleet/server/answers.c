@@ -161,19 +161,34 @@ struct error *answer_profile(struct server *server, struct http_request *request
 typedef struct error *summarizer(const struct match *match, const struct http_request *request,
                                  json_t **out);
 
+struct summary_job {
+    summarizer *summarize;
+    const struct http_request *request;
+    char *text;
+};
+
+static struct error *summarize_match(const struct match *match, void *context)
+{
+    struct summary_job *job = context;
+    json_t *answer = NULL;
+    TRY(job->summarize(match, job->request, &answer));
+    free(job->text);
+    job->text = must_allocate(json_dumps(answer, JSON_COMPACT));
+    json_decref(answer);
+    return NULL;
+}
+
 static struct error *answer_json(struct server *server, struct http_request *request,
                                  summarizer *summarize)
 {
     struct query query;
     TRY(read_query(server, request, &query));
-    CLEANUP(match_deinit) struct match match = {0};
-    TRY(match_find(server->options.store, &query, &match));
-    json_t *answer = NULL;
-    TRY(summarize(&match, request, &answer));
-    CLEANUP(free_p) char *text = must_allocate(json_dumps(answer, JSON_COMPACT));
-    json_decref(answer);
-    http_respond(request, HTTP_OK, "application/json", text, strlen(text));
-    return NULL;
+    struct summary_job job = {.summarize = summarize, .request = request};
+    struct error *err = match_read(server->options.store, &query, summarize_match, &job);
+    if (!err)
+        http_respond(request, HTTP_OK, "application/json", job.text, strlen(job.text));
+    free(job.text);
+    return err;
 }
 
 static struct error *list_services(const struct match *match, const struct http_request *request,

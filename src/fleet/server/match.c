@@ -54,7 +54,7 @@ static struct time_range fit_range(struct time_range range, struct horizons hori
     return range;
 }
 
-struct error *match_find(struct store *store, const struct query *query, struct match *match)
+static struct error *match_find(struct store *store, const struct query *query, struct match *match)
 {
     if (query->range.from_s >= query->range.to_s)
         return error_new(ERROR_USAGE, "the range from %s to %s is empty",
@@ -69,14 +69,38 @@ struct error *match_find(struct store *store, const struct query *query, struct 
     return find(match, selector, &match->list);
 }
 
+static void match_deinit(struct match *match)
+{
+    series_list_deinit(&match->list);
+}
+
+/** Stores move their horizons before they delete, so steady horizons prove a whole answer. */
+static bool has_expired(const struct store_scope *scope, struct horizons now)
+{
+    bool moved = now.data_s != scope->horizons.data_s || now.detail_s != scope->horizons.detail_s;
+    return moved && scope->range.from_s < now.detail_s;
+}
+
+struct error *match_read(struct store *store, const struct query *query, match_reader *reader,
+                         void *context)
+{
+    for (;;) {
+        CLEANUP(match_deinit) struct match match = {0};
+        TRY(match_find(store, query, &match));
+        CLEANUP(error_destroy_p) struct error *err = reader(&match, context);
+        if (err && (err->kind == ERROR_SYSTEM || err->kind == ERROR_LIMIT))
+            return TAKE(err);
+        struct horizons now = {0};
+        TRY(store->ops->horizons(store, &now));
+        if (!has_expired(&match.scope, now))
+            return TAKE(err);
+        TRY(store_check_limits(&match.scope, 0));
+    }
+}
+
 struct error *match_find_lost(const struct match *match, struct series_list *lost)
 {
     return find(match, NULL, lost);
-}
-
-void match_deinit(struct match *match)
-{
-    series_list_deinit(&match->list);
 }
 
 struct error *match_sum(const struct match *match, struct sum_request request, struct sums *sums)

@@ -14,7 +14,7 @@ struct group {
 };
 
 struct merger {
-    struct match match;
+    const struct match *match;
     struct profile *profile;
     VEC(struct group) groups;
     struct map stacks; // stored key to stack_id
@@ -29,7 +29,6 @@ static void merger_deinit(struct merger *merger)
     vec_deinit(&merger->groups);
     map_deinit(&merger->stacks);
     profile_destroy(merger->profile);
-    match_deinit(&merger->match);
 }
 
 static labels_id kept_labels_of(struct profile *profile, const struct series *series,
@@ -51,7 +50,7 @@ static int compare_groups(const void *left, const void *right)
 static struct error *form_groups(struct merger *merger, const string_vec *kept_labels)
 {
     CLEANUP(map_deinit) struct map numbers = {0};
-    VEC_EACH (series, &merger->match.list.series) {
+    VEC_EACH (series, &merger->match->list.series) {
         labels_id labels = kept_labels_of(merger->profile, series, kept_labels);
         uint64_t kind = hash_pair(label_term(series->metric, series->unit), series->flags);
         uint64_t *number = map_slot(&numbers, hash_pair(kind, labels));
@@ -76,9 +75,9 @@ static struct error *sum_groups(struct merger *merger)
         struct sum_request request = {.series = group->keys,
                                       .by = SUM_BY_STACK,
                                       .latest_only = group->first->flags & METRIC_SNAPSHOT};
-        TRY(match_sum(&merger->match, request, &group->by_stack));
+        TRY(match_sum(merger->match, request, &group->by_stack));
         point_count += group->by_stack.points.count;
-        TRY(store_check_limits(&merger->match.scope, point_count));
+        TRY(store_check_limits(&merger->match->scope, point_count));
         VEC_EACH (point, &group->by_stack.points)
             map_slot(&merger->stacks, point->key);
     }
@@ -148,17 +147,16 @@ static uint64_t host_term(const struct series *series)
 static struct error *count_lost_samples(struct merger *merger)
 {
     CLEANUP(map_deinit) struct map hosts = {0};
-    VEC_EACH (series, &merger->match.list.series)
+    VEC_EACH (series, &merger->match->list.series)
         map_slot(&hosts, host_term(series));
     CLEANUP(series_list_deinit) struct series_list lost = {0};
-    TRY(match_find_lost(&merger->match, &lost));
+    TRY(match_find_lost(merger->match, &lost));
     CLEANUP(vec_deinit) u64_vec keys = {0};
     VEC_EACH (series, &lost.series)
         if (map_find(&hosts, host_term(series)))
             VEC_PUSH(&keys, series->key);
     CLEANUP(sums_deinit) struct sums sums = {0};
-    TRY(match_sum(&merger->match, (struct sum_request){.series = keys, .by = SUM_BY_SERIES},
-                  &sums));
+    TRY(match_sum(merger->match, (struct sum_request){.series = keys, .by = SUM_BY_SERIES}, &sums));
     profile_set_counter(merger->profile, COUNTER_LOST, points_total(&sums.points).count);
     return NULL;
 }
@@ -179,12 +177,18 @@ static void describe_query(struct profile *profile, const struct query *query,
                      time_format(range.from_s).text, time_format(range.to_s).text);
 }
 
-struct error *merge_query(struct store *store, const struct query *query,
-                          const string_vec *kept_labels, struct profile **out)
+struct merge_job {
+    const struct query *query;
+    const string_vec *kept_labels;
+    struct profile *result;
+};
+
+static struct error *merge_match(const struct match *match, void *context)
 {
-    CLEANUP(merger_deinit) struct merger merger = {.profile = profile_create()};
-    TRY(match_find(store, query, &merger.match));
-    TRY(form_groups(&merger, kept_labels));
+    struct merge_job *job = context;
+    const struct query *query = job->query;
+    CLEANUP(merger_deinit) struct merger merger = {.match = match, .profile = profile_create()};
+    TRY(form_groups(&merger, job->kept_labels));
     TRY(sum_groups(&merger));
     if (!merger.stacks.entries.count)
         return error_hint(error_new(ERROR_NOT_FOUND, "no samples match %s from %s to %s",
@@ -192,12 +196,25 @@ struct error *merge_query(struct store *store, const struct query *query,
                                     time_format(query->range.from_s).text,
                                     time_format(query->range.to_s).text),
                           "try a longer range, or see what there is with 'sonde query --services'");
-    TRY(load_stacks(&merger.match, merger.profile, &merger.stacks));
+    TRY(load_stacks(match, merger.profile, &merger.stacks));
     add_samples(&merger);
     TRY(profile_check_totals(merger.profile));
     count_whole_stacks(merger.profile);
     TRY(count_lost_samples(&merger));
-    describe_query(merger.profile, query, merger.match.scope.range);
-    *out = TAKE(merger.profile);
+    describe_query(merger.profile, query, match->scope.range);
+    profile_destroy(job->result);
+    job->result = TAKE(merger.profile);
     return NULL;
+}
+
+struct error *merge_query(struct store *store, const struct query *query,
+                          const string_vec *kept_labels, struct profile **out)
+{
+    struct merge_job job = {.query = query, .kept_labels = kept_labels};
+    struct error *err = match_read(store, query, merge_match, &job);
+    if (err)
+        profile_destroy(job.result);
+    else
+        *out = job.result;
+    return err;
 }
