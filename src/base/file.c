@@ -70,17 +70,3 @@ struct error *fd_write_all(int fd, const void *bytes, size_t size)
     }
     return NULL;
 }
-
-struct error *make_directories(const char *path, mode_t mode)
-{
-    CLEANUP(free_p) char *prefix = xstrdup(path);
-    for (size_t end = 1, length = strlen(path); end <= length; end++) {
-        if (path[end] && path[end] != '/')
-            continue;
-        prefix[end] = '\0';
-        if (mkdir(prefix, mode) != 0 && errno != EEXIST)
-            return error_errno(errno, "cannot create the folder %s", prefix);
-        prefix[end] = path[end];
-    }
-    return NULL;
-}

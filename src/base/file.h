@@ -42,6 +42,3 @@ MUST_USE struct error *fd_read_all(int fd, size_t limit, struct buffer *out);
 MUST_USE struct error *file_read(const char *path, size_t limit, struct buffer *out);
 
 MUST_USE struct error *fd_write_all(int fd, const void *bytes, size_t size);
-
-/** Creates a folder and its missing parents. */
-MUST_USE struct error *make_directories(const char *path, mode_t mode);

@@ -3,6 +3,7 @@ sources += files(
   'buffer.c',
   'error.c',
   'file.c',
+  'guarded_path.c',
   'hash.c',
   'interner.c',
   'invoker.c',

@@ -7,20 +7,19 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/guarded_path.h"
 #include "base/invoker.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 enum {
-    MAX_LINKS = 40,
     NEW_FILE_MODE = 0666
 };
 
 struct output_file {
-    char *path;      // as the user gave it
-    int folder;      // held open, so that the path cannot be redirected later
-    char *name;      // within `folder`
-    char *temporary; // within `folder`; NULL once named, or when writing directly
+    char *path; // as the user gave it
+    struct guarded_path place;
+    char *temporary; // within the place's folder; NULL once named, or when writing directly
     FILE *stream;
     bool as_root; // under sudo, in a place that the invoking user cannot write
 };
@@ -35,72 +34,15 @@ static struct invoker_scope enter_rights(const struct output_file *file)
     return file->as_root ? (struct invoker_scope){0} : invoker_enter();
 }
 
-static bool is_trusted_link(const struct output_file *file, const struct stat *link)
-{
-    return link->st_uid == 0 || (!file->as_root && link->st_uid == invoker_get().uid);
-}
-
-/** The path that remains once the link `name` is replaced by what it points to. */
-static struct error *splice_link(struct output_file *file, const char *rest, char **path)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(file->folder, file->name, target, sizeof(target));
-    if (length < 0)
-        return cannot_write(file, errno);
-    char *spliced = xasprintf("%.*s%s", (int)length, target, rest);
-    free(*path);
-    *path = spliced;
-    return NULL;
-}
-
-static struct error *enter_folder(struct output_file *file, const char *name)
-{
-    int entered = openat(file->folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (entered < 0)
-        return cannot_write(file, errno);
-    close_p(&file->folder);
-    file->folder = entered;
-    return NULL;
-}
-
-/** Sets `folder` and `name`, walking the path by hand to see who owns each link. */
-static struct error *resolve(struct output_file *file)
-{
-    CLEANUP(free_p) char *path = xstrdup(file->path);
-    const char *rest = path;
-    for (int links = 0; links < MAX_LINKS;) {
-        if (rest == path && *rest == '/')
-            TRY(enter_folder(file, "/"));
-        rest += strspn(rest, "/");
-        free(file->name);
-        file->name = xstrndup(rest, strcspn(rest, "/"));
-        rest += strlen(file->name);
-        struct stat status;
-        if (fstatat(file->folder, file->name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISLNK(status.st_mode)) {
-            if (!*rest)
-                return *file->name ? NULL : cannot_write(file, EISDIR);
-            TRY(enter_folder(file, file->name));
-            continue;
-        }
-        if (!is_trusted_link(file, &status))
-            return error_new(ERROR_USAGE, "cannot write %s: %s is another user's symbolic link",
-                             file->path, file->name);
-        TRY(splice_link(file, rest, &path));
-        rest = path;
-        links++;
-    }
-    return cannot_write(file, ELOOP);
-}
-
 static int open_descriptor(struct output_file *file)
 {
     struct stat old;
-    bool exists = fstatat(file->folder, file->name, &old, 0) == 0;
+    bool exists = fstatat(file->place.folder, file->place.name, &old, 0) == 0;
     if (exists && !S_ISREG(old.st_mode))
-        return openat(file->folder, file->name, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
+        return openat(file->place.folder, file->place.name,
+                      O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
     char *name = xasprintf(".sonde-%d-%" PRIx64 ".tmp", getpid(), monotonic_ns());
-    int fd = openat(file->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+    int fd = openat(file->place.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     exists ? old.st_mode & NEW_FILE_MODE : NEW_FILE_MODE);
     if (fd >= 0)
         file->temporary = name;
@@ -125,13 +67,11 @@ static int inherited_descriptor(const char *path)
 static struct error *create(const char *path, bool as_root, struct output_file **out)
 {
     CLEANUP(output_file_destroy_p) struct output_file *file = xmalloc(sizeof(*file));
-    *file = (struct output_file){.path = xstrdup(path), .folder = AT_FDCWD, .as_root = as_root};
-    if (!*path)
-        return error_new(ERROR_USAGE, "the output's name is empty");
+    *file = (struct output_file){.path = xstrdup(path), .place.folder = -1, .as_root = as_root};
     CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
     int inherited = inherited_descriptor(path);
     if (inherited < 0)
-        TRY(resolve(file));
+        TRY(guarded_path_resolve(path, as_root ? 0 : invoker_get().uid, &file->place));
     CLEANUP(close_p)
     int fd = inherited < 0 ? open_descriptor(file) : fcntl(inherited, F_DUPFD_CLOEXEC, 0);
     file->stream = fd < 0 ? NULL : fdopen(fd, "w");
@@ -164,7 +104,7 @@ struct error *output_file_commit(struct output_file *file)
     if (!file->temporary)
         return NULL;
     CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
-    if (renameat(file->folder, file->temporary, file->folder, file->name) != 0)
+    if (renameat(file->place.folder, file->temporary, file->place.folder, file->place.name) != 0)
         return cannot_write(file, errno);
     free(TAKE(file->temporary));
     return NULL;
@@ -175,8 +115,9 @@ struct error *output_file_publish(struct output_file *file)
     if (!file->temporary)
         return output_file_commit(file);
     CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
-    CLEANUP(free_p) char *old_name = xasprintf("%s.old", file->name);
-    if (renameat(file->folder, file->name, file->folder, old_name) != 0 && errno != ENOENT)
+    CLEANUP(free_p) char *old_name = xasprintf("%s.old", file->place.name);
+    if (renameat(file->place.folder, file->place.name, file->place.folder, old_name) != 0 &&
+        errno != ENOENT)
         return error_errno(errno, "cannot move %s to %s.old", file->path, file->path);
     return output_file_commit(file);
 }
@@ -189,11 +130,10 @@ void output_file_destroy(struct output_file *file)
         fclose(file->stream);
     if (file->temporary) {
         CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
-        unlinkat(file->folder, file->temporary, 0);
+        unlinkat(file->place.folder, file->temporary, 0);
     }
-    close_p(&file->folder);
+    guarded_path_deinit(&file->place);
     free(file->temporary);
-    free(file->name);
     free(file->path);
     free(file);
 }

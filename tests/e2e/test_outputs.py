@@ -5,7 +5,9 @@ import pwd
 
 import pytest
 
+from support.fleet import Server
 from support.needs import need_root
+from support.small_disk import SmallDisk
 
 FOLDED = "main;work 3\n"
 NOBODY = pwd.getpwnam("nobody")
@@ -42,6 +44,38 @@ def test_root_follows_no_link_of_another_user(sonde, words):
     result = sonde.run(*words, status=125 if "--" in words else 2)
     assert "another user's symbolic link" in result.stderr
     assert precious.read_text() == "kept"
+
+
+@pytest.mark.parametrize("path", ["link", "link/", "link/new/folder"])
+@pytest.mark.parametrize("command", ["server", "agent"])
+def test_a_daemon_keeps_no_files_behind_another_users_link(sonde, command, path):
+    need_root("planting another user's link")
+    (sonde.folder / "roots").mkdir()
+    (sonde.folder / "link").symlink_to("roots")
+    os.lchown(sonde.folder / "link", NOBODY.pw_uid, NOBODY.pw_gid)
+    idle = Server(sonde)
+    if command == "server":
+        flags = ("--listen", ":0", "--data", path)
+    else:
+        flags = ("--server", idle.url, "-p", sonde.spawn("sleep", 1000).pid, "--spool", path)
+    assert "another user's symbolic link" in sonde.run(command, *flags, status=2).stderr
+    assert list((sonde.folder / "roots").iterdir()) == []
+
+
+def test_the_servers_folder_may_lie_behind_a_link_of_ones_own(sonde):
+    (sonde.folder / "real").mkdir()
+    (sonde.folder / "link").symlink_to("real")
+    Server(sonde, "--data", "link/new/data").start().stop()
+    data = sonde.folder / "real" / "new" / "data"
+    assert list(data.glob("*.db"))
+    assert data.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_path_through_proc_leads_into_the_other_mount_namespace(sonde, export):
+    disk = SmallDisk(sonde)
+    export(disk.path_from_outside / "out")
+    assert (disk.path_from_outside / "out").read_text() == FOLDED
+    assert not (disk.path / "out").exists()
 
 
 def test_a_link_of_ones_own_is_followed_and_kept(sonde, export):

@@ -7,6 +7,7 @@
 #include "target_state.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #define KEY "input"
 #define ADDRESSES_TRIED 64
@@ -29,7 +30,8 @@ static void make_home(void)
     setenv("XDG_CACHE_HOME", home, true);
     folder = xasprintf("%s/sonde", home);
     file = xasprintf("%s/" KEY, folder);
-    error_destroy(make_directories(folder, S_IRWXU));
+    if (mkdir(folder, S_IRWXU) != 0)
+        abort();
     atexit(remove_home);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/guarded_path.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -60,11 +61,12 @@ static void find_file(struct spool *spool, const char *name)
 
 static struct error *open_directory(struct spool *spool, const char *directory)
 {
-    TRY(make_directories(directory, 0700));
-    DIR *files = opendir(directory);
+    TRY(guarded_folder_open(directory, &spool->directory_fd));
+    CLEANUP(close_p) int listing = fcntl(spool->directory_fd, F_DUPFD_CLOEXEC, 0);
+    DIR *files = listing < 0 ? NULL : fdopendir(listing);
     if (!files)
         return error_errno(errno, "cannot open %s", directory);
-    spool->directory_fd = fcntl(dirfd(files), F_DUPFD_CLOEXEC, 0);
+    take_fd(&listing);
     for (const struct dirent *file; (file = readdir(files));)
         find_file(spool, file->d_name);
     closedir(files);

@@ -17,7 +17,8 @@ class SmallDisk:
         holder = sonde.spawn("unshare", "--mount", "sh", "-c", script, stdin=subprocess.PIPE)
         assert holder.stdout.readline() == "mounted\n", holder.stderr.read()
         self.launcher = ("nsenter", "--mount", "--target", holder.pid)
-        self._filler = Path(f"/proc/{holder.pid}/root{self.path}/filler")
+        self.path_from_outside = Path(f"/proc/{holder.pid}/root{self.path}")
+        self._filler = self.path_from_outside / "filler"
 
     def fill(self):
         with self._filler.open("ab", buffering=0) as filler, contextlib.suppress(OSError):

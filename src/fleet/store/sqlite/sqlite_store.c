@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guarded_path.h"
 
 #define APPLICATION_ID 0x536f6e64 // "Sond"
 #define DATABASE_NAME "sonde.db"
@@ -127,28 +128,35 @@ static const struct store_ops sqlite_ops = {
 /** A second server could expire entries that this one believes are stored. */
 static struct error *lock_directory(const char *directory, int *fd)
 {
-    *fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*fd < 0)
-        return error_errno(errno, "cannot open %s", directory);
+    TRY(guarded_folder_open(directory, fd));
     if (flock(*fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return error_hint(error_new(ERROR_USAGE, "another server is using %s", directory),
                           "give each server its own --data, or let them share --clickhouse");
     return NULL;
 }
 
+/** SQLite opens by name, and refuses a link. Give it the name of the folder that is held open. */
+static struct error *name_database(struct sqlite_store *store, const char *directory)
+{
+    CLEANUP(free_p) char *resolved = realpath(directory, NULL);
+    struct stat named, held;
+    if (!resolved || stat(resolved, &named) != 0 || fstat(store->directory_fd, &held) != 0)
+        return error_errno(errno, "cannot open %s", directory);
+    if (named.st_dev != held.st_dev || named.st_ino != held.st_ino)
+        return error_new(ERROR_USAGE, "cannot open %s: it is not at %s", directory, resolved);
+    store->path = xasprintf("%s/" DATABASE_NAME, resolved);
+    return NULL;
+}
+
 struct error *sqlite_store_open(const char *directory, struct store **out)
 {
-    TRY(make_directories(directory, 0700));
-    CLEANUP(free_p) char *resolved = realpath(directory, NULL);
-    if (!resolved)
-        return error_errno(errno, "cannot open %s", directory);
     struct sqlite_store *store = xcalloc(1, sizeof(*store));
     CLEANUP(store_destroy_p) struct store *base = &store->store;
     *base = (struct store){.ops = &sqlite_ops, .shard_count = 1, .expiry_step_s = HOUR_S};
-    store->path = xasprintf("%s/" DATABASE_NAME, resolved);
-    store->database_fd = -1;
+    store->database_fd = store->directory_fd = -1;
     pthread_mutex_init(&store->lock, NULL);
     TRY(lock_directory(directory, &store->directory_fd));
+    TRY(name_database(store, directory));
     connection_open(&store->writer, store->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     TRY(error_wrap(prepare_database(&store->writer), "cannot open %s", store->path));
     store->database_fd = open(store->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
