@@ -14,8 +14,6 @@
 
 struct reading {
     struct cursor in;
-    size_t limit;
-    size_t expanded;
     ZSTD_DCtx *decompressor;
     struct record_reader records;
     Sonde__Summary *summary; // the latest
@@ -41,28 +39,52 @@ bool sonde_file_detect(const void *bytes, size_t size)
     return size >= SONDE_MAGIC_SIZE && memcmp(bytes, SONDE_MAGIC, SONDE_MAGIC_SIZE) == 0;
 }
 
+struct zstd_frame {
+    const uint8_t *data;
+    size_t size;
+    size_t expanded_size;
+};
+
+/** Reads the headers of the frame at `in`. False if it is cut or damaged. */
+static bool peek_frame(struct cursor in, struct zstd_frame *frame)
+{
+    struct cursor header = in;
+    if (cursor_u32(&header) != ZSTD_MAGICNUMBER || !(cursor_u8(&header) & CHECKSUM_FLAG))
+        return false;
+    frame->data = in.data + in.offset;
+    frame->size = ZSTD_findFrameCompressedSize(frame->data, cursor_left(&in));
+    frame->expanded_size = ZSTD_getFrameContentSize(frame->data, cursor_left(&in));
+    return !ZSTD_isError(frame->size) &&
+           frame->expanded_size / MAX_COMPRESSION_RATIO <= frame->size;
+}
+
+/** Frames state their sizes, so a file past the limit is refused before any is expanded. */
+static struct error *check_expanded_size(struct cursor in, size_t limit)
+{
+    size_t room = limit;
+    for (struct zstd_frame frame; peek_frame(in, &frame); cursor_take(&in, frame.size)) {
+        if (frame.expanded_size > room)
+            return error_new(ERROR_LIMIT, "it expands past the limit of %s",
+                             format_size(limit).text);
+        room -= frame.expanded_size;
+    }
+    return NULL;
+}
+
 /** Expands the next frame and moves past it. Leaves `*record` NULL if it is cut or damaged. */
 static struct error *next_record(struct reading *reading, Sonde__Record **record)
 {
-    struct cursor header = reading->in;
-    if (cursor_u32(&header) != ZSTD_MAGICNUMBER || !(cursor_u8(&header) & CHECKSUM_FLAG))
+    struct zstd_frame frame;
+    if (!peek_frame(reading->in, &frame))
         return NULL;
-    const uint8_t *frame = reading->in.data + reading->in.offset;
-    size_t frame_size = ZSTD_findFrameCompressedSize(frame, cursor_left(&reading->in));
-    unsigned long long size = ZSTD_getFrameContentSize(frame, cursor_left(&reading->in));
-    if (ZSTD_isError(frame_size) || size / MAX_COMPRESSION_RATIO > frame_size)
-        return NULL;
-    if (size > reading->limit - reading->expanded)
-        return error_new(ERROR_LIMIT, "it expands past the limit of %s",
-                         format_size(reading->limit).text);
+    size_t size = frame.expanded_size;
     CLEANUP(free_p) uint8_t *packed = xmalloc(size);
-    if (ZSTD_decompressDCtx(reading->decompressor, packed, size, frame, frame_size) != size)
+    if (ZSTD_decompressDCtx(reading->decompressor, packed, size, frame.data, frame.size) != size)
         return NULL;
     *record = sonde__record__unpack(NULL, size, packed);
     if (!*record)
         return error_new(ERROR_CORRUPT, "it is not a valid message");
-    reading->expanded += size;
-    cursor_take(&reading->in, frame_size);
+    cursor_take(&reading->in, frame.size);
     return NULL;
 }
 
@@ -129,10 +151,10 @@ struct error *sonde_file_read(const void *bytes, size_t size,
     CLEANUP(profile_destroy_p) struct profile *profile = profile_create();
     CLEANUP(reading_deinit)
     struct reading reading = {.in = cursor_over(bytes, size),
-                              .limit = chosen.max_expanded_size ?: SONDE_MAX_EXPANDED_SIZE,
                               .decompressor = must_allocate(ZSTD_createDCtx())};
     record_reader_init(&reading.records, profile);
     TRY(read_header(&reading.in));
+    TRY(check_expanded_size(reading.in, chosen.max_expanded_size ?: SONDE_MAX_EXPANDED_SIZE));
     TRY(read_records(&reading));
     TRY(judge_ending(&reading, chosen.require_whole, profile));
     if (reading.summary)

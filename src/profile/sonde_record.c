@@ -127,7 +127,10 @@ static void read_names(struct record_reader *reader, const Sonde__Names *table)
     for (EACH_ROW(location_delta)) {
         location_row += (uint64_t)table->location_delta[row];
         location_id location = translate(reader, &reader->locations, location_row);
-        VEC_RESIZE(&frames, narrow(reader, CELL(frame_count), MAX_INLINE_DEPTH));
+        if (!require(reader, CELL(frame_count) <= MAX_INLINE_DEPTH,
+                     "an address has more than the limit of 4,096 inlined frames"))
+            return;
+        VEC_RESIZE(&frames, CELL(frame_count));
         VEC_EACH (frame, &frames)
             *frame = translate(reader, &reader->frames,
                                cell(reader, table->frames, table->n_frames, next_frame++));

@@ -8,11 +8,12 @@ import struct
 
 import pytest
 
-from support.formats import SEEDS, message, pprof_of, saved, totals, zstd
+from support.formats import SEEDS, message, pprof_of, saved, totals, varint, zstd
 from support.needs import need_tools
 
 MIB = 1 << 20
 TOO_DEEP = 1_000_001
+SONDE_HEADER = b"SONDE\x00\x01\x00"
 WRITERS = ["folded", "pprof", "callgrind", "speedscope", "firefox"]
 
 
@@ -88,6 +89,17 @@ def swelling_perf_data():
     return b"PERFILE2" + struct.pack("<Q", 16) + b"".join(records)
 
 
+def sonde_of(*fields, copies=1):
+    """A .sonde file of equal records. The fields are those of `Record` in sonde.proto."""
+    record = message(*fields)
+    return SONDE_HEADER + zstd(record, f"--stream-size={len(record)}") * copies
+
+
+def columns(*packed):
+    return message(*enumerate(packed, 1))
+
+
+ONE_LOCATION = (6, columns(b"\0", b"\1"))
 DEEPER = "deeper than the limit of 1,000,000 frames"
 PAST_LIMITS = {
     "line": (lambda: b"a;b 1\n" + b"x" * (17 * MIB), "line 2: longer than the limit of 16"),
@@ -120,6 +132,23 @@ PAST_LIMITS = {
         "byte 104: a part of the header is larger than the limit of 64",
     ),
     "perf.data's expansion": (swelling_perf_data, "expand past the limit of 512"),
+    ".sonde depth": (
+        lambda: sonde_of(ONE_LOCATION, (8, columns(*[b"\1" * (MIB + 1)] * 2))),
+        "deeper than the limit of 1,048,576",
+    ),
+    ".sonde inlining": (
+        lambda: sonde_of(ONE_LOCATION, (7, columns(b"\2", varint(4097)))),
+        "limit of 4,096 inlined frames",
+    ),
+    ".sonde labels": (
+        lambda: sonde_of((10, columns(b"".join(map(varint, range(257))), *[bytes(257)] * 2))),
+        "limit of 256 labels",
+    ),
+    ".sonde metrics": (lambda: sonde_of((11, columns(*[bytes(257)] * 3))), "limit of 256 metrics"),
+    ".sonde expansion": (
+        lambda: sonde_of((2, bytes(32 * MIB)), copies=129),
+        "expands past the limit of 4",
+    ),
     "count": (lambda: b"a;b 1e30\n", "line 1: the count is larger than the limit of 2^63"),
     "sum": (lambda: b"a;b 9e18\na;c 9e18\n", "2^63"),
     "expansion": (

@@ -76,6 +76,7 @@ def callgrind_annotate(sonde, path, *flags):
     return int(re.search(r"([\d,]+) .*PROGRAM TOTALS", text)[1].replace(",", "")), costs
 
 
-def zstd(content):
+def zstd(content, *flags):
     need_tools("zstd")
-    return subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
+    command = ["zstd", "-c", *flags]
+    return subprocess.run(command, input=content, capture_output=True, check=True).stdout
