@@ -72,6 +72,13 @@ def test_every_engine_attaches_labels(sonde, labelled, engine):
     assert_labels_match_work(sonde, sonde.record([labelled, "labels"], *engine_flags(engine)))
 
 
+def test_labels_past_the_limits_are_cut_or_dropped_with_a_warning(sonde, labelled):
+    profile = sonde.record([labelled, "limits"], "--heap=all")
+    assert "v" * 255 in sonde.rows(profile, "--metric", "allocations", "--by", "label:k31")
+    assert "k32" in sonde.run("report", profile, "--by", "label:k32", status=2).stderr
+    assert any("32 labels" in warning for warning in sonde.json("info", profile)["warnings"])
+
+
 def test_labels_reach_each_recorder_that_attaches(sonde, labelled):
     need_root("attaching to a process that is not a child")
     server = sonde.spawn(labelled, "serve", stdin=subprocess.PIPE)

@@ -65,6 +65,8 @@ def test_an_older_profile_is_kept_beside_the_new_one(sonde):
     [
         (("--frobnicate",), "--frobnicate"),
         (("-F", "0"), "--frequency"),
+        (("-F", "100001"), "--frequency"),
+        (("-e", ",".join(f"r{code:x}" for code in range(1, 34))), "at most 32 events"),
         (("-d", "soon"), "soon"),
         (("--engine", "magic"), "magic"),
         (("-e", "no-such-event"), "no-such-event"),

@@ -168,6 +168,15 @@ def test_a_fifo_named_as_source_does_not_block(sonde, program_with_own_source):
     assert "large_part" in sonde.rows(sonde.record(command))
 
 
+def test_a_source_file_past_the_limit_is_left_out(sonde, program_with_own_source):
+    command, source = program_with_own_source
+    with source.open("a") as padding:
+        padding.write("\n" * (16 << 20))
+    profile = sonde.record(command)
+    capped = ("prlimit", f"--as={1 << 30}", "--cpu=60", sonde.path)
+    assert "0.5 * seconds" not in sonde.execute(*capped, "annotate", "large_part", profile).stdout
+
+
 def test_under_sudo_source_is_read_with_the_invoking_users_rights(sonde, program_with_own_source):
     need_root("acting as sudo does")
     command, source = program_with_own_source

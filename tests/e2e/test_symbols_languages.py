@@ -172,6 +172,17 @@ def test_a_perf_map_of_an_earlier_process_is_not_used(run_jit):
     assert count_with(run_jit(write)[0], "generated code") == 0
 
 
+def test_a_perf_map_past_the_limit_is_refused_unread(run_jit):
+    def write(path, line):
+        path.with_suffix(".new").write_text(line)
+        os.truncate(path.with_suffix(".new"), (512 << 20) + 1)
+        path.with_suffix(".new").rename(path)
+
+    stacks, info = run_jit(write)
+    assert count_with(stacks, "generated code") == 0
+    assert any("is over 512 MiB" in warning for warning in info["warnings"])
+
+
 @pytest.mark.parametrize("kind", ["fifo", "symbolic link", "another's", "unreadable"])
 def test_a_perf_map_that_cannot_be_trusted_is_refused(run_jit, workdir, kind):
     if kind in ("another's", "unreadable"):

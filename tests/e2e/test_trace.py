@@ -249,6 +249,15 @@ def test_without_debug_information_arguments_are_marked_as_registers(sonde, prog
     assert arguments(work)["arg2"] == {'"apple"': 700, '"far"': 300}
 
 
+def test_matches_past_the_limit_are_left_out_with_a_warning(sonde):
+    need_root("tracing")
+    functions = "".join(f"int many_{n}(void) {{ return {n}; }}\n" for n in range(1025))
+    (sonde.folder / "many.c").write_text(functions + "int main(void) { return 0; }\n")
+    sonde.execute("gcc", "many.c", "-o", "many")
+    _, warnings = trace(sonde, "many_*", "--", "./many")
+    assert any("Only the first 1024 matches" in warning for warning in warnings)
+
+
 def test_what_cannot_be_traced_is_explained(sonde, traced):
     def complaint(*words, status=125):
         return sonde.run("trace", *words, status=status).stderr

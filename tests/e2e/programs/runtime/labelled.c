@@ -1,4 +1,4 @@
-/* Uses <sonde.h>. Usage: labelled labels|regions|heap|serve */
+/* Uses <sonde.h>. Usage: labelled labels|regions|heap|limits|serve */
 #include <errno.h>
 #include <pthread.h>
 #include <sonde.h>
@@ -78,6 +78,16 @@ static void heap(void)
     sonde_set_label("request", "none");
 }
 
+/* One label too many, each with a value that is too long. */
+static void limits(void)
+{
+    char value[300] = "";
+    memset(value, 'v', sizeof(value) - 1);
+    for (int i = 0; i < 33; i++)
+        sonde_set_label((char[]){'k', (char)('0' + i / 10), (char)('0' + i % 10), '\0'}, value);
+    allocate(1);
+}
+
 /* For each line of input: waits for a recorder, works, and answers. */
 static void serve(void)
 {
@@ -101,6 +111,8 @@ int main(int argc, char **argv)
         regions();
     else if (strcmp(mode, "heap") == 0)
         heap();
+    else if (strcmp(mode, "limits") == 0)
+        limits();
     else if (strcmp(mode, "serve") == 0)
         serve();
     else
