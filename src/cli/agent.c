@@ -33,7 +33,7 @@ static const struct cli_option agent_options[] = {
     {"interval", 0, "DURATION", "Send this often (10s)"},
     {"frequency", 'F', "HZ", "Samples for each second of CPU time (99)"},
     {"wall", 0, NULL, "Measure the time that threads wait, too"},
-    {"engine", 0, "NAME", "How to sample (auto)", .choices = "auto|bpf|perf|ptrace"},
+    {"engine", 0, "ENGINE", "How to sample (auto)", .choices = "auto|bpf|perf|ptrace"},
     {"spool", 0, "DIR",
      "Keep unsent profiles here (under /var/lib/sonde for root, else ~/.local/state/sonde)"},
     {"spool-size", 0, "SIZE", "Drop the oldest unsent profiles past this size (256M)"},

@@ -1,5 +1,7 @@
 #include "cli/input.h"
 
+#include <sys/stat.h>
+
 #include "analysis/short_name.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -10,6 +12,8 @@
 #include "profile/filter.h"
 #include "profile/merge.h"
 #include "record/naming.h"
+
+#define SLOW_TO_READ_SIZE (4 * MIB)
 
 const struct cli_option filter_options[] = {
     {"metric", 0, "NAME",
@@ -127,6 +131,15 @@ struct error *input_adopt(const struct args *args, struct profile *profile, stru
     return apply_filters(args, input);
 }
 
+static struct error *read_first(const char *path, const struct read_options *options,
+                                struct profile **profile)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && (uint64_t)status.st_size > SLOW_TO_READ_SIZE)
+        cli_progress("reading %s (%s)", path, format_size((uint64_t)status.st_size).text);
+    return format_read_file(path, options, profile);
+}
+
 struct error *input_load(const struct args *args, const char *const *paths, size_t count,
                          struct input *input)
 {
@@ -139,8 +152,7 @@ struct error *input_load(const struct args *args, const char *const *paths, size
         .exact_times = input->exact_times || args_has(args, "time"),
     };
     CLEANUP(profile_destroy_p) struct profile *profile = NULL;
-    struct error *err =
-        format_read_file(count ? paths[0] : DEFAULT_PROFILE_PATH, &options, &profile);
+    struct error *err = read_first(count ? paths[0] : DEFAULT_PROFILE_PATH, &options, &profile);
     if (err && !count && err->system_errno == ENOENT)
         return error_hint(err, "name a profile, or make one with `sonde record -- COMMAND`");
     TRY(err);
@@ -151,9 +163,11 @@ struct error *input_load(const struct args *args, const char *const *paths, size
         TRY(error_wrap(profile_merge(profile, next), "cannot merge %s with %s", paths[0],
                        paths[i]));
     }
-    cli_progress_clear();
-    if (debug.directories.count)
+    if (debug.directories.count) {
+        cli_progress("reading debug files");
         naming_name_profile(profile, &(struct naming_options){.debug = debug.options});
+    }
+    cli_progress_clear();
     return input_adopt(args, TAKE(profile), input);
 }
 

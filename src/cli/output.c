@@ -84,6 +84,9 @@ struct error *output_choose_format(const char *name, const char *path, const cha
     const struct output_format *by_path = !name && path ? format_for_path(path) : NULL;
     if (!name)
         name = by_path ? by_path->name : fallback;
+    if (!name && path)
+        return suggest_formats(
+            error_new(ERROR_USAGE, "cannot tell the format from the name %s", path), 0);
     if (!name)
         return suggest_formats(error_new(ERROR_USAGE, "no output format is given"), 0);
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {

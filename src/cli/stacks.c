@@ -9,6 +9,7 @@
 #include "report/json_values.h"
 
 static const struct cli_option stacks_options[] = {
+    {"pid", 'p', "PID", "The same as giving PID alone"},
     {"args", 0, NULL, "Print the arguments of each frame"},
     {"locals", 0, NULL, "Print the local variables of each frame, and its arguments"},
     {"json", 0, NULL, "Write JSON"},
@@ -93,12 +94,13 @@ static void write_json(const struct stacks_report *report, json_t *warnings)
 /** The ID of a thread stands for its process, as it does for gdb. */
 static struct error *parse_target(const struct args *args, pid_t *pid)
 {
-    TRY(args_expect_operands(args, 1, 1));
+    const char *text = args_text(args, "pid", NULL);
+    TRY(args_expect_operands(args, !text, !text));
+    text = text ?: args->operands.items[0];
     uint64_t number;
-    if (!parse_u64(args->operands.items[0], &number) || !number || number > INT32_MAX)
-        return error_hint(
-            error_new(ERROR_USAGE, "'%s' is not a process ID", args->operands.items[0]),
-            "`pgrep NAME` finds a process by name");
+    if (!parse_u64(text, &number) || !number || number > INT32_MAX)
+        return error_hint(error_new(ERROR_USAGE, "'%s' is not a process ID", text),
+                          "`pgrep NAME` finds a process by name");
     proc_status_number((pid_t)number, "Tgid", 10, &number);
     *pid = (pid_t)number;
     return NULL;

@@ -41,11 +41,14 @@ static struct error *name_profile(const struct args *args, const struct debug_op
     struct read_options reading = {
         .binary = args_text(args, "binary", NULL), .exact_times = true, .debug = options};
     struct profile *profile = NULL;
+    cli_progress("reading %s", args->operands.items[0]);
     TRY(format_read_file(args->operands.items[0], &reading, &profile));
     CLEANUP(input_deinit) struct input input = {.profile = profile};
     TRY(profile_metric_view(profile, NULL, &input.metric));
 
+    cli_progress("reading debug files");
     size_t renamed = naming_name_profile(profile, &(struct naming_options){.debug = *options});
+    cli_progress_clear();
     struct output_request request = output_request_for(&input);
     TRY(output_write(format, &request, path));
     tell_outcome(profile, renamed);

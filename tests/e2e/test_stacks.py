@@ -225,6 +225,7 @@ def test_a_binary_without_debug_information_gives_names_and_a_remedy(sonde, stuc
 
 def test_a_missing_process_and_a_refusal_are_explained(sonde, stuck):
     assert "no process 4194999" in sonde.run("stacks", 4194999, status=2).stderr
+    assert "no process 4194999" in sonde.run("stacks", "-p", 4194999, status=2).stderr
     assert "not a process ID" in sonde.run("stacks", "server", status=2).stderr
     need_root("becoming another user")
     target = stuck("idle")
