@@ -144,11 +144,6 @@ struct elf_addr elf_file_entry(const struct elf_file *elf)
     return elf->layout.entry;
 }
 
-bool elf_file_has_interpreter(const struct elf_file *elf)
-{
-    return elf->layout.has_interpreter;
-}
-
 bool elf_file_is_go(const struct elf_file *elf)
 {
     return elf_file_has_section(elf, ".go.buildinfo") ||

@@ -60,8 +60,6 @@ uid_t elf_file_owner(const struct elf_file *elf);
 uint16_t elf_file_machine(const struct elf_file *elf); // EM_*
 bool elf_file_is_64_bit(const struct elf_file *elf);
 struct elf_addr elf_file_entry(const struct elf_file *elf);
-/** Whether the file names a dynamic loader (PT_INTERP). */
-bool elf_file_has_interpreter(const struct elf_file *elf);
 /** Whether the Go toolchain linked it. */
 bool elf_file_is_go(const struct elf_file *elf);
 /** Whether it was found to be truncated or rewritten since it was opened. */

@@ -60,8 +60,6 @@ static void read_segments(Elf *elf, struct cursor image, struct elf_layout *layo
         } else if (header.p_type == PT_GNU_EH_FRAME) {
             layout->eh_frame_hdr.value = header.p_vaddr;
             layout->eh_frame_hdr_size = header.p_filesz;
-        } else if (header.p_type == PT_INTERP) {
-            layout->has_interpreter = true;
         }
     }
 }

@@ -9,7 +9,6 @@
 struct elf_layout {
     uint16_t machine;
     bool is_64_bit;
-    bool has_interpreter;
     struct elf_addr entry;
     struct elf_addr eh_frame_hdr; // from PT_GNU_EH_FRAME; 0 if there is none
     uint64_t eh_frame_hdr_size;
