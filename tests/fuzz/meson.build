@@ -27,6 +27,7 @@ fuzz_targets = [
   'cfi_expression',
   'go_unwind',
   'usdt',
+  'system_text',
   'reports',
   'short_name',
   'perf_record',
