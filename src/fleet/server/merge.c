@@ -54,11 +54,11 @@ static struct error *form_groups(struct merger *merger, const string_vec *kept_l
         labels_id labels = kept_labels_of(merger->profile, series, kept_labels);
         uint64_t kind = hash_pair(label_term(series->metric, series->unit), series->flags);
         uint64_t *number = map_slot(&numbers, hash_pair(kind, labels));
-        if (!*number) {
+        size_t position = *number ? *number - 1 : merger->groups.count;
+        if (position >= merger->groups.count)
             VEC_PUSH(&merger->groups, (struct group){.first = series, .labels = labels});
-            *number = merger->groups.count;
-        }
-        VEC_PUSH(&merger->groups.items[*number - 1].keys, series->key);
+        *number = position + 1;
+        VEC_PUSH(&merger->groups.items[position].keys, series->key);
     }
     if (merger->groups.count > MAX_MERGE_GROUPS)
         return error_hint(error_new(ERROR_LIMIT, "the metrics and kept labels make over %d groups",

@@ -1,6 +1,8 @@
 /* Demangling, and the symbol tables that come as text. */
 #include "../unit.h"
 
+#include "base/memory.h"
+#include "base/text.h"
 #include "symbolize/demangle.h"
 #include "symbolize/text_maps.h"
 
@@ -28,6 +30,15 @@ TEST(symbols_are_taken_apart)
         assert_string_equal(found.linkage_name, expected->linkage_name);
         assert_string_equal(found.clone_suffix, expected->clone_suffix);
     }
+}
+
+TEST(a_symbol_past_the_limit_stays_mangled)
+{
+    CLEANUP(demangler_deinit) struct demangler demangler = {0};
+    CLEANUP(free_p) char *symbol = xasprintf("_RNvCs1234_3app9000f%08999d", 0);
+    assert_string_equal(demangler_get(&demangler, symbol).name, symbol);
+    CLEANUP(free_p) char *shorter = xasprintf("_RNvCs1234_3app8000f%07999d", 0);
+    assert_memory_equal(demangler_get(&demangler, shorter).name, "app::f0", 7);
 }
 
 static const char *name_at(const struct symtab *symtab, uint64_t address)
@@ -71,6 +82,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_are_taken_apart),
+        cmocka_unit_test(a_symbol_past_the_limit_stays_mangled),
         cmocka_unit_test(a_kernel_symbol_ends_at_the_next),
         cmocka_unit_test(the_latest_line_of_a_perf_map_wins),
     };
