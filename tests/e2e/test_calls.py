@@ -92,3 +92,18 @@ def test_gprof_still_works_when_calls_are_not_counted(sonde, program):
     built = instrumented(program, "-pg")
     sonde.record([built], "--engine", "timer")
     assert "fibonacci" in sonde.execute("gprof", "-b", built).stdout
+
+
+def test_calls_past_the_limit_on_counters_are_reported(sonde):
+    side = range(1030)  # every site calls every function: just over 2^20 pairs
+    (sonde.folder / "many.c").write_text(
+        "".join(f"void f{n}(void) {{}}\n" for n in side)
+        + f"void (*all[])(void) = {{{','.join(f'f{n}' for n in side)}}};\n"
+        + f"int main(void) {{ for (int i = 0; i < {len(side)}; i++) {{"
+        + "all[i]();" * len(side)
+        + "} }\n"
+    )
+    sonde.execute("gcc", "-finstrument-functions", "many.c", "-o", "many")
+    assert "calls were not counted" in sonde.run("record", "--calls", "--", "./many").stderr
+    counted = sum(row["calls"] or 0 for row in sonde.rows("profile.sonde").values())
+    assert 0 < counted <= 2**20
