@@ -20,6 +20,7 @@ struct line_index {
     VEC(struct loaded_unit) units;
     struct map unit_numbers; // a unit's offset to its position in `units`, plus 1
     u32_vec unit_of_range;   // the same for each of `ranges`, or 0 until it is first used
+    const struct unit_range *last_range; // the next address is often in it too
 };
 
 static struct debug_reader *reader_of(struct line_index *index)
@@ -116,7 +117,9 @@ static const struct unit_table *table_of(struct line_index *index, const struct 
 void line_index_lookup(struct line_index *index, uint64_t address, raw_frame_vec *frames)
 {
     list_units(index);
-    const struct unit_range *range = unit_ranges_find(&index->ranges, address);
+    const struct unit_range *range = index->last_range;
+    if (!range || address < range->start || address >= range->end)
+        range = index->last_range = unit_ranges_find(&index->ranges, address);
     if (range)
         unit_table_lookup(table_of(index, range), address, frames);
 }

@@ -59,6 +59,28 @@ static void close_open_ends(struct symtab *symtab)
     }
 }
 
+static uint64_t zone_of(const struct symtab *symtab, uint64_t address)
+{
+    return (address - symtab->lowest) >> symtab->zone_bits;
+}
+
+static void cut_into_zones(struct symtab *symtab)
+{
+    u32_vec *before = &symtab->symbols_before_zone;
+    size_t count = symtab->symbols.count;
+    before->count = 0;
+    if (!count)
+        return;
+    symtab->lowest = symtab->symbols.items[0].start;
+    uint64_t span = VEC_LAST(&symtab->symbols).start - symtab->lowest;
+    for (symtab->zone_bits = 0; span >> symtab->zone_bits > count;)
+        symtab->zone_bits++;
+    for (uint32_t index = 0; index < count; index++)
+        while (before->count <= zone_of(symtab, symtab->symbols.items[index].start))
+            VEC_PUSH(before, index);
+    VEC_PUSH(before, (uint32_t)count);
+}
+
 void symtab_finish(struct symtab *symtab)
 {
     VEC_SORT(&symtab->symbols, compare_symbols);
@@ -72,17 +94,29 @@ void symtab_finish(struct symtab *symtab)
         furthest_end = MAX(furthest_end, symbol->start + symbol->size);
         symbol->reach = (uint32_t)(furthest_end - symbol->start);
     }
+    cut_into_zones(symtab);
 }
 
 void symtab_deinit(struct symtab *symtab)
 {
+    vec_deinit(&symtab->symbols_before_zone);
     vec_deinit(&symtab->symbols);
     arena_deinit(&symtab->names);
 }
 
+static size_t count_up_to(const struct symtab *symtab, uint64_t address)
+{
+    const u32_vec *before = &symtab->symbols_before_zone;
+    if (!before->count || address < symtab->lowest)
+        return 0;
+    const uint32_t *zone = &before->items[MIN(zone_of(symtab, address), before->count - 2)];
+    return zone[0] +
+           COUNT_UP_TO(symtab->symbols.items + zone[0], zone[1] - zone[0], start, address);
+}
+
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
-    size_t index = COUNT_UP_TO(symtab->symbols.items, symtab->symbols.count, start, address);
+    size_t index = count_up_to(symtab, address);
     const struct symbol *best = NULL;
     for (size_t steps = 0; index > 0 && steps < MAX_OVERLAPS; steps++) {
         const struct symbol *symbol = &symtab->symbols.items[--index];

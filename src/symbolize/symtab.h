@@ -24,6 +24,11 @@ struct symbol {
 struct symtab {
     VEC(struct symbol) symbols;
     struct arena names; // for names that live nowhere else
+
+    // Private: the addresses from `lowest` up are cut into zones, so that a search covers only one.
+    u32_vec symbols_before_zone; // and at the end, the count of all
+    uint64_t lowest;
+    unsigned zone_bits;
 };
 
 void symtab_add(struct symtab *symtab, struct symbol symbol);

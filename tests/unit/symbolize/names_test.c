@@ -78,6 +78,25 @@ TEST(the_latest_line_of_a_perf_map_wins)
     assert_string_equal(name_at(&symtab, 0x2000), "");
 }
 
+TEST(a_symbol_is_found_however_the_others_are_spread)
+{
+    static const uint64_t starts[] = {0x1000, 0x1010, 0x1020, 0x1400, 0x9000, UINT64_MAX - 0x20};
+    CLEANUP(symtab_deinit) struct symtab symtab = {0};
+    symtab_finish(&symtab);
+    assert_null(symtab_find(&symtab, starts[0]));
+    for (size_t count = 1; count <= ARRAY_SIZE(starts); count++) {
+        symtab_add(&symtab, (struct symbol){starts[count - 1], "function", .size = 8});
+        symtab_finish(&symtab);
+        for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+            const struct symbol *expected = i < count ? &symtab.symbols.items[i] : NULL;
+            assert_null(symtab_find(&symtab, starts[i] - 1));
+            assert_ptr_equal(symtab_find(&symtab, starts[i]), expected);
+            assert_ptr_equal(symtab_find(&symtab, starts[i] + 7), expected);
+            assert_null(symtab_find(&symtab, starts[i] + 8));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -85,6 +104,7 @@ int main(void)
         cmocka_unit_test(a_symbol_past_the_limit_stays_mangled),
         cmocka_unit_test(a_kernel_symbol_ends_at_the_next),
         cmocka_unit_test(the_latest_line_of_a_perf_map_wins),
+        cmocka_unit_test(a_symbol_is_found_however_the_others_are_spread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
