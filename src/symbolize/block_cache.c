@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
@@ -195,13 +196,21 @@ static void evict_least_recently_used(const struct block_cache *cache)
     }
 }
 
+/** A write past `ulimit -f` raises SIGXFSZ, which would end the run. */
+static uint64_t most_file_bytes(void)
+{
+    struct rlimit limit = {MAX_FILE_BYTES};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return MIN(limit.rlim_cur, MAX_FILE_BYTES);
+}
+
 static void write_records(struct block_cache *cache)
 {
     struct buffer *records = &cache->unwritten;
     size_t file_size = 0;
     CLEANUP(close_p) int fd = open_file(cache, O_WRONLY | O_APPEND | O_CREAT, &file_size);
     // One write, so that the records of concurrent runs do not mix.
-    if (fd >= 0 && file_size + records->size <= MAX_FILE_BYTES &&
+    if (fd >= 0 && file_size + records->size <= most_file_bytes() &&
         write(fd, records->data, records->size) != (ssize_t)records->size)
         discard_file(cache);
     cache->has_grown = true;

@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import shutil
 
 import pytest
@@ -90,6 +91,14 @@ def test_an_unusable_cache_is_no_error(subject):
     subject.file.unlink()
     os.mkfifo(subject.file)
     assert subject.answer() == subject.expected
+
+
+def test_a_limit_on_the_size_of_files_is_no_error(subject):
+    def forbid_writing():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    subject.file.unlink()
+    assert subject.answer(preexec_fn=forbid_writing) == subject.expected
 
 
 @pytest.mark.parametrize("link", ["file", "folder"])
