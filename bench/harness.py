@@ -3,7 +3,6 @@
 import os
 import statistics
 import subprocess
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,29 +47,34 @@ class Bench:
         self.folder = folder  # scratch space, and where commands run
         self.repeats = repeats
         self.rows: list[Row] = []
+        self.launcher = folder / "cost"
+        subprocess.check_call(["gcc", "-O2", ROOT / "bench/programs/cost.c", "-o", self.launcher])
 
-    def run(self, command: Command, env: dict[str, str] | None = None, keep: bool = False) -> Cost:
+    def run(
+        self,
+        command: Command,
+        env: dict[str, str] | None = None,
+        keep: bool = False,
+        stdin: Path = Path(os.devnull),
+    ) -> Cost:
         """Runs a command, which must succeed. Its output is discarded unless `keep`."""
         environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache"), **(env or {})}
         output = self.folder / "stdout" if keep else Path(os.devnull)
         errors = self.folder / "stderr"
-        with output.open("wb") as stdout, errors.open("wb") as stderr:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                command,
+        report = self.folder / "cost.txt"
+        with stdin.open("rb") as source, output.open("wb") as stdout, errors.open("wb") as stderr:
+            status = subprocess.call(
+                [self.launcher, report, *command],
                 cwd=self.folder,
                 env=environment,
-                stdin=subprocess.DEVNULL,
+                stdin=source,
                 stdout=stdout,
                 stderr=stderr,
             )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if status:
             raise RuntimeError(f"{command} failed:\n{errors.read_text(errors='replace')}")
-        text = output.read_text(errors="replace")
-        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, text)
+        seconds, cpu_seconds, peak_kib = map(float, report.read_text().split())
+        return Cost(seconds, cpu_seconds, peak_kib / 1024, output.read_text(errors="replace"))
 
     def compile(self, source: str, *flags: str, name: str | None = None) -> Path:
         """Builds a file, named from the repository's root, with -O2 -g and `flags`."""

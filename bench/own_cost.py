@@ -12,6 +12,7 @@ from harness import Bench, Command
 
 POLL_SECONDS = 0.05
 SETTLED_POLLS = (3, 12)
+PEAK_LOOKS_PER_POLL = 20
 PERF_DWARF = ("perf", "record", "-q", "--no-bpf-event", "-F", "999", "--call-graph", "dwarf")
 
 
@@ -47,8 +48,10 @@ def resident_mib_of(pid: int, key: str) -> float:
     return int(match[1]) / 1024 if match else 0
 
 
-def measure(bench: Bench, command: Command) -> OwnCost:
+def measure(bench: Bench, command: Command, watch_peak: bool = False) -> OwnCost:
+    """`watch_peak` looks often enough to see the memory that naming takes just before the end."""
     cost = OwnCost()
+    looks = PEAK_LOOKS_PER_POLL if watch_peak else 1
     environment = {**os.environ, "XDG_CACHE_HOME": str(bench.folder / "cache")}
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     start = time.perf_counter()
@@ -56,13 +59,14 @@ def measure(bench: Bench, command: Command) -> OwnCost:
     pid, kernel_mib = process.pid, 0.0
     while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
         with contextlib.suppress(OSError):
-            cost.peak_mib = max(cost.peak_mib, resident_mib_of(pid, "VmHWM"))
             # Reading this slows the recorder, and it is settled once the maps are made.
             if len(cost.history) in SETTLED_POLLS:
                 kernel_mib = kernel_mib_of(pid)
             now = time.perf_counter() - start
             cost.history.append((now, cpu_seconds_of(pid), resident_mib_of(pid, "VmRSS")))
-        time.sleep(POLL_SECONDS)
+        for _ in range(looks):
+            cost.peak_mib = max(cost.peak_mib, resident_mib_of(pid, "VmHWM"))
+            time.sleep(POLL_SECONDS / looks)
     cost.peak_mib += kernel_mib
     cost.seconds = time.perf_counter() - start
     cost.cpu_seconds = cpu_seconds_of(pid)

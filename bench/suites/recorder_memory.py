@@ -1,5 +1,7 @@
 """The recorder's memory on a parallel C++ build without debug information."""
 
+import shutil
+
 from harness import Bench
 from own_cost import PERF_DWARF, measure
 
@@ -21,12 +23,14 @@ def run(bench: Bench) -> None:
     build = ["make", "-s", "-B", "-j2", "CXXFLAGS=-O2", *(f"unit{n}.o" for n in range(UNITS))]
 
     def peer() -> float:
-        recording = measure(bench, [*PERF_DWARF, "-N", "--", *build]).peak_mib
+        recording = measure(bench, [*PERF_DWARF, "-N", "--", *build], watch_peak=True).peak_mib
         return max(recording, bench.run(["perf", "script", "--no-inline"]).peak_mib)
 
-    ours, theirs = bench.interleave(
-        lambda: measure(bench, [bench.sonde, "record", "--", *build]).peak_mib, peer
-    )
+    def cold() -> float:
+        shutil.rmtree(bench.folder / "cache", ignore_errors=True)
+        return measure(bench, [bench.sonde, "record", "--", *build], watch_peak=True).peak_mib
+
+    ours, theirs = bench.interleave(cold, peer)
     what = "Recorder's peak memory on `make -j2`, kernel maps included"
     bench.compare(what, "MiB", ours, "the larger of perf record and perf script", theirs, 1)
     bench.figure(what, "MiB", ours, 64)

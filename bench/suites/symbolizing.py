@@ -23,10 +23,6 @@ ADDRESSES_CHECKED = 3_000
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
 
-def fed(bench: Bench, addresses: Path, *command: str | Path, keep: bool = False) -> Cost:
-    return bench.run(["sh", "-c", 'exec "$@" <"$0"', addresses, *command], keep=keep)
-
-
 def measure(bench: Bench, title: str, binary: Path) -> None:
     debug_file = by_build_id(Path("/usr/lib/debug"), build_id(binary))
     functions = functions_of(debug_file if debug_file.exists() else binary)
@@ -36,14 +32,14 @@ def measure(bench: Bench, title: str, binary: Path) -> None:
     del functions, samples[ADDRESSES_CHECKED:]
     sonde = (bench.sonde, "symbolize", "--addresses", binary)
 
-    def from_scratch() -> Cost:
+    def from_scratch(keep: bool = False) -> Cost:
         shutil.rmtree(bench.folder / "cache", ignore_errors=True)
-        return fed(bench, addresses, *sonde)
+        return bench.run(sonde, keep=keep, stdin=addresses)
 
     cold, cached, peer = bench.interleave(
         from_scratch,
-        lambda: fed(bench, addresses, *sonde),
-        lambda: fed(bench, addresses, "llvm-symbolizer", "-e", binary),
+        lambda: bench.run(sonde, stdin=addresses),
+        lambda: bench.run(["llvm-symbolizer", "-e", binary], stdin=addresses),
     )
     for what, unit, ours, field, at_most in [
         ("cold", "s", cold, "seconds", 1 / 2),
@@ -53,8 +49,10 @@ def measure(bench: Bench, title: str, binary: Path) -> None:
         mine, theirs = ([getattr(cost, field) for cost in costs] for costs in (ours, peer))
         bench.compare(f"{title}: {what}", unit, mine, "llvm-symbolizer", theirs, at_most)
 
+    if from_scratch(keep=True).stdout != bench.run(sonde, keep=True, stdin=addresses).stdout:
+        raise RuntimeError(f"the cache changes an answer for {binary}")
     addresses.write_text(address_lines(address for address, _ in samples))
-    answers = parse_frames(fed(bench, addresses, *sonde, keep=True).stdout)
+    answers = parse_frames(bench.run(sonde, keep=True, stdin=addresses).stdout)
     differing = len(disagreements(binary, samples, answers))
     bench.figure(f"{title}: answers that differ, of {len(samples):,}", "", [differing], 0)
 
