@@ -1,6 +1,5 @@
 #include "capture/environment.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,7 +7,6 @@
 
 struct environment {
     VEC(char *) entries; // "NAME=VALUE", ending in NULL
-    VEC(int) passed_fds;
 };
 
 struct environment *environment_create(void)
@@ -27,7 +25,6 @@ void environment_destroy(struct environment *environment)
     VEC_EACH (entry, &environment->entries)
         free(*entry);
     vec_deinit(&environment->entries);
-    vec_deinit(&environment->passed_fds);
     free(environment);
 }
 
@@ -57,15 +54,8 @@ void environment_set(struct environment *environment, const char *name, const ch
     free(old);
 }
 
-void environment_pass_fd(struct environment *environment, int fd)
-{
-    VEC_PUSH(&environment->passed_fds, fd);
-}
-
 void environment_exec(const struct environment *environment, const char *program, char *const *argv)
 {
-    VEC_EACH (fd, &environment->passed_fds)
-        fcntl(*fd, F_SETFD, 0);
     // Unlike execve(), this hands a script without "#!" to the shell, as shells do.
     execvpe(program, argv, environment->entries.items);
 }

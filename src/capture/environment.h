@@ -11,9 +11,6 @@ void environment_destroy(struct environment *environment);
 const char *environment_get(const struct environment *environment, const char *name);
 void environment_set(struct environment *environment, const char *name, const char *value);
 
-/** Lets the command inherit `fd`, which stays the caller's and is otherwise closed on exec. */
-void environment_pass_fd(struct environment *environment, int fd);
-
 /** In the forked child: executes `program`, or returns with errno set. Async-signal-safe. */
 void environment_exec(const struct environment *environment, const char *program,
                       char *const *argv);

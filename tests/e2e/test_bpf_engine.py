@@ -153,3 +153,14 @@ def test_a_kernel_that_rejects_the_programs_leaves_the_perf_engine(sonde, progra
     assert "using the perf engine" in notice
     assert sonde.rows("profile.sonde")["at_the_bottom"]["share"] > 0.5
     assert "SONDE_BPF_LOG" in sonde.execute(*refusing, *bpf, "--", "true", status=125).stderr
+
+
+def test_the_verifier_log_is_not_written_through_another_users_link(sonde, program, bpf):
+    refusing = [program("recording/deny.c"), "verifier", "--", sonde.path, "record", *bpf]
+    link = sonde.folder / "link"
+    link.symlink_to("victim")
+    os.lchown(link, 65534, 65534)
+    for name in ("log", "link"):
+        sonde.execute(*refusing, "--", "true", status=125, env={"SONDE_BPF_LOG": name})
+    assert (sonde.folder / "log").read_text()
+    assert not (sonde.folder / "victim").exists()

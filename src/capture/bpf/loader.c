@@ -2,12 +2,16 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/guarded_path.h"
 #include "capture/privilege.h"
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
@@ -64,17 +68,22 @@ static struct error *explain_failure(int error_number)
                       "they need Linux 5.17 or later; SONDE_BPF_LOG=FILE saves the verifier's log");
 }
 
+static int open_log(const char *path)
+{
+    CLEANUP(guarded_path_deinit) struct guarded_path place = {.folder = -1};
+    CLEANUP(error_destroy_p) struct error *err = guarded_path_resolve(path, geteuid(), &place);
+    int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    return err ? -1 : openat(place.folder, place.name, flags, DEFFILEMODE);
+}
+
 static int write_log(enum libbpf_print_level level, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
 static int write_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
     const char *path = secure_getenv("SONDE_BPF_LOG");
-    FILE *log = path && level != LIBBPF_DEBUG ? fopen(path, "ae") : NULL;
-    if (!log)
-        return 0;
-    vfprintf(log, format, arguments);
-    return fclose(log);
+    CLEANUP(close_p) int log = path && level != LIBBPF_DEBUG ? open_log(path) : -1;
+    return log < 0 ? 0 : vdprintf(log, format, arguments);
 }
 
 static void size_maps(const struct bpf_object *object, const struct ebpf_image *image)
