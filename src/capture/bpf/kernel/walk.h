@@ -32,7 +32,9 @@ UNWIND_INLINE bool read_window(const void *stack, uint64_t address, uint64_t *wo
     OPAQUE(offset);
     if (offset >= scratch->window_size || offset > EBPF_PAGE_SIZE - UNWIND_WORD)
         return false;
-    *word = *(uint64_t *)&scratch->window.bytes[offset];
+    // Read in place, it would have the array's alignment, and Clang would load it byte by byte.
+    const void *source = &scratch->window.bytes[offset];
+    *word = *(const uint64_t *)source;
     return true;
 }
 
