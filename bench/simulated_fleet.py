@@ -16,6 +16,7 @@ from harness import Bench
 
 HOUR = 3600
 INTERVAL = 10
+INGEST_ROUNDS = 30
 PERIOD_NS = 10**9 // 99
 
 # A host keeps four cores busy with these services, each of which has this many distinct stacks.
@@ -156,14 +157,17 @@ class Trial:
         return [(host, when, next(bodies)) for when, host in slots]
 
     def measure_ingest(self, scale: str) -> None:
-        uploads = self.intervals([f"any{n}" for n in range(1000)], 2)
+        uploads = self.intervals([f"any{n}" for n in range(1000)], INGEST_ROUNDS)
         with self.start() as server:
             before, start = self.cpu_seconds(server), time.perf_counter()
             server.send(uploads)
             seconds = time.perf_counter() - start
             cost = (self.cpu_seconds(server) - before) / len(uploads)
         self.bench.figure(
-            f"Ingest a round of 1,000 hosts, {scale}", "s", [seconds / 2], at_most=INTERVAL
+            f"Ingest a round of 1,000 hosts, {scale}",
+            "s",
+            [seconds / INGEST_ROUNDS],
+            at_most=INTERVAL,
         )
         self.bench.figure(f"CPU for an upload, {scale}", "ms", [cost * 1000])
 
