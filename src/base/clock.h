@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NS_PER_US ((uint64_t)1000)
 #define NS_PER_MS (1000 * NS_PER_US)
@@ -19,6 +20,12 @@ static inline uint64_t clock_ns(clockid_t clock)
 static inline uint64_t monotonic_ns(void)
 {
     return clock_ns(CLOCK_MONOTONIC);
+}
+
+/** The unit of the times in /proc and in cgroup v1. */
+static inline uint64_t clock_tick_ns(void)
+{
+    return NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
 static inline struct timespec timespec_from_ns(uint64_t ns)

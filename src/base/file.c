@@ -1,13 +1,17 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include "base/invoker.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #define READ_SIZE (16 * KIB)
+#define FEW_DESCRIPTORS 16
 
 static struct error *require_regular(const struct stat *status, const char *path)
 {
@@ -31,10 +35,30 @@ struct error *file_open_regular(const char *path, int *fd)
     return NULL;
 }
 
+struct error *fd_require_stored(int fd, const char *path)
+{
+    struct statfs status;
+    if (fstatfs(fd, &status) != 0)
+        return error_errno(errno, "cannot open %s", path);
+    if (status.f_type == PROC_SUPER_MAGIC || status.f_type == SYSFS_MAGIC ||
+        status.f_type == DEBUGFS_MAGIC || status.f_type == TRACEFS_MAGIC)
+        return error_new(ERROR_UNSUPPORTED, "%s is not a regular file", path);
+    return NULL;
+}
+
 struct error *file_open_untrusted(const char *path, int *fd)
 {
     CLEANUP(invoker_leave) struct invoker_scope scope = invoker_enter();
-    return file_open_regular(path, fd);
+    CLEANUP(close_p) int opened = -1;
+    TRY(file_open_regular(path, &opened));
+    TRY(fd_require_stored(opened, path));
+    *fd = take_fd(&opened);
+    return NULL;
+}
+
+char *fd_path(int fd)
+{
+    return xasprintf("/proc/self/fd/%d", fd);
 }
 
 struct error *fd_read_all(int fd, size_t limit, struct buffer *out)
@@ -69,4 +93,16 @@ struct error *fd_write_all(int fd, const void *bytes, size_t size)
         done += (size_t)MAX(written, 0);
     }
     return NULL;
+}
+
+struct error *suspect_file_limit(struct error *err)
+{
+    struct rlimit limit;
+    if (!err || (err->kind != ERROR_UNSUPPORTED && err->kind != ERROR_NOT_FOUND) ||
+        getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= FEW_DESCRIPTORS)
+        return err;
+    err->kind = ERROR_LIMIT;
+    return error_hint(error_wrap(err, "perhaps for want of open files (only %u are allowed)",
+                                 (unsigned)limit.rlim_cur),
+                      "raise the limit with ulimit -n");
 }

@@ -61,6 +61,22 @@ static bool is_in_proc(int folder)
     return fstatfs(folder, &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
 }
 
+/** Looks at what has the name of the walk's place, if anything. */
+static struct error *examine(const struct walk *walk, bool *is_link)
+{
+    struct guarded_path *place = walk->place;
+    struct stat status = {0};
+    fstatat(place->folder, place->name, &status, AT_SYMLINK_NOFOLLOW);
+    *is_link = S_ISLNK(status.st_mode);
+    if (status.st_uid == 0 || status.st_uid == walk->writer)
+        return NULL;
+    place->stranger = place->stranger ?: status.st_uid;
+    if (!*is_link && !S_ISFIFO(status.st_mode))
+        return NULL;
+    return error_new(ERROR_USAGE, "cannot write %s: %s is another user's %s", walk->given,
+                     place->name, *is_link ? "symbolic link" : "FIFO");
+}
+
 static struct error *follow(const struct walk *walk, const char *whole_path)
 {
     struct guarded_path *place = walk->place;
@@ -76,12 +92,8 @@ static struct error *follow(const struct walk *walk, const char *whole_path)
         free(place->name);
         place->name = xstrndup(rest, strcspn(rest, "/"));
         rest += strlen(place->name);
-        struct stat status;
-        bool is_link = fstatat(place->folder, place->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                       S_ISLNK(status.st_mode);
-        if (is_link && status.st_uid != 0 && status.st_uid != walk->writer)
-            return error_new(ERROR_USAGE, "cannot write %s: %s is another user's symbolic link",
-                             walk->given, place->name);
+        bool is_link;
+        TRY(examine(walk, &is_link));
         if (!is_link && !*rest)
             return *place->name ? NULL : cannot_write(walk, EISDIR);
         if (!is_link || (*rest && is_in_proc(place->folder))) {

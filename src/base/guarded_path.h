@@ -1,6 +1,7 @@
 /**
  * Finding the place to write at. The path is walked by hand, and a symbolic link is followed only
- * if it belongs to root or to the writer, so another user cannot redirect the writing.
+ * if it belongs to root or to the writer, so another user cannot redirect the writing. Nor can they
+ * receive it, or hold it up, with a FIFO.
  */
 #pragma once
 
@@ -12,6 +13,8 @@
 struct guarded_path {
     int folder; // held open, so that the path cannot be redirected later; or AT_FDCWD
     char *name; // within `folder`
+    // Who owns the first thing on the way that is neither root's nor the writer's; else 0.
+    uid_t stranger;
 };
 
 /** `*out` needs guarded_path_deinit() even after a failure. */

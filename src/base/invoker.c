@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/capabilities.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -40,8 +41,10 @@ static void adopt_groups(struct invoker user)
 {
     // Looked up once for each thread, since a lookup may ask a directory server.
     static _Thread_local gid_t groups[MAX_GROUPS];
-    static _Thread_local int count = -1;
-    if (count < 0) {
+    static _Thread_local int count;
+    static _Thread_local uid_t looked_up; // root is never adopted
+    if (looked_up != user.uid) {
+        looked_up = user.uid;
         char strings[PASSWD_ENTRY_SIZE];
         struct passwd entry;
         struct passwd *found = NULL;
@@ -56,16 +59,23 @@ static void adopt_groups(struct invoker user)
 struct invoker_scope invoker_enter(void)
 {
     struct invoker user = invoker_get();
-    bool inside_a_scope = user.through_sudo && (uid_t)setfsuid((uid_t)-1) == user.uid;
-    if (!user.through_sudo || inside_a_scope)
+    return user.through_sudo ? invoker_enter_as(user) : (struct invoker_scope){0};
+}
+
+struct invoker_scope invoker_enter_as(struct invoker user)
+{
+    bool inside_a_scope = setfsuid((uid_t)-1) != 0;
+    if (inside_a_scope)
         return (struct invoker_scope){0};
-    struct invoker_scope scope = {.entered = true};
+    struct invoker_scope scope = {.entered = true, .saved_capabilities = capabilities_get()};
     int room = MAX(getgroups(0, NULL), 0);
     scope.saved_groups = xcalloc((size_t)room, sizeof(gid_t));
     scope.saved_group_count = room ? getgroups(room, scope.saved_groups) : 0;
     adopt_groups(user);
     scope.saved_gid = (gid_t)setfsgid(user.gid);
     scope.saved_uid = (uid_t)setfsuid(user.uid);
+    // setfsuid() leaves CAP_SYS_PTRACE, which opens any process's files through /proc.
+    capabilities_set(0);
     return scope;
 }
 
@@ -73,6 +83,7 @@ void invoker_leave(struct invoker_scope *scope)
 {
     if (!scope->entered)
         return;
+    capabilities_set(scope->saved_capabilities);
     setfsuid(scope->saved_uid);
     setfsgid(scope->saved_gid);
     set_thread_groups(scope->saved_groups, scope->saved_group_count);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct invoker {
@@ -28,7 +29,12 @@ struct invoker_scope {
     gid_t saved_gid;
     gid_t *saved_groups;
     int saved_group_count;
+    uint64_t saved_capabilities;
 };
 
 struct invoker_scope invoker_enter(void);
+
+/** The same with any other user's rights. Only for root. */
+struct invoker_scope invoker_enter_as(struct invoker user);
+
 void invoker_leave(struct invoker_scope *scope);

@@ -3,9 +3,19 @@
 #include <stdio.h>
 #include <string.h>
 
+static int failure_status;
+
+void memory_set_failure_status(int status)
+{
+    failure_status = status;
+}
+
 void out_of_memory(void)
 {
-    fputs("sonde: out of memory\n", stderr);
+    fputs("sonde: error: out of memory\n  raise the limit on memory, such as `ulimit -v`\n",
+          stderr);
+    if (failure_status)
+        quick_exit(failure_status);
     abort();
 }
 

@@ -1,4 +1,4 @@
-/** Allocation that aborts on failure. Cap sizes that come from input before asking for them. */
+/** Allocation that ends the program on failure. Cap sizes from input before asking for them. */
 #pragma once
 
 #include <stdarg.h>
@@ -17,9 +17,11 @@ NEVER_NULL char *xstrndup(const char *text, size_t max_length);
 NEVER_NULL PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
 NEVER_NULL __attribute__((format(printf, 1, 0))) char *xvasprintf(const char *format, va_list args);
 
+/** Says so, and calls quick_exit() with the status below; if none was set, abort(). */
 _Noreturn void out_of_memory(void);
+void memory_set_failure_status(int status);
 
-/** Aborts when a library's allocation gave NULL; otherwise returns it. */
+/** Ends the program when a library's allocation gave NULL; otherwise returns it. */
 NEVER_NULL void *must_allocate(void *memory);
 
 /** For CLEANUP() on any pointer from malloc. */

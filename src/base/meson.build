@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'buffer.c',
+  'capabilities.c',
   'error.c',
   'file.c',
   'guarded_path.c',

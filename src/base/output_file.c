@@ -19,7 +19,8 @@ enum {
 struct output_file {
     char *path; // as the user gave it
     struct guarded_path place;
-    char *temporary; // within the place's folder; NULL once named, or when writing directly
+    char *temporary;  // within the place's folder; NULL once named, or when writing directly
+    bool is_unlinked; // the file does not have even that name yet
     FILE *stream;
     bool as_root; // under sudo, in a place that the invoking user cannot write
 };
@@ -34,6 +35,15 @@ static struct invoker_scope enter_rights(const struct output_file *file)
     return file->as_root ? (struct invoker_scope){0} : invoker_enter();
 }
 
+/** A file without a name leaves nothing behind if Sonde is killed. -1 where that cannot be had. */
+static int open_unlinked(int folder, mode_t mode)
+{
+    CLEANUP(close_p) int fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    CLEANUP(free_p) char *path = fd_path(fd);
+    struct stat status;
+    return stat(path, &status) == 0 ? take_fd(&fd) : -1;
+}
+
 static int open_descriptor(struct output_file *file)
 {
     struct stat old;
@@ -42,8 +52,11 @@ static int open_descriptor(struct output_file *file)
         return openat(file->place.folder, file->place.name,
                       O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
     char *name = xasprintf(".sonde-%d-%" PRIx64 ".tmp", getpid(), monotonic_ns());
-    int fd = openat(file->place.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    exists ? old.st_mode & NEW_FILE_MODE : NEW_FILE_MODE);
+    mode_t mode = exists ? old.st_mode & NEW_FILE_MODE : NEW_FILE_MODE;
+    int fd = open_unlinked(file->place.folder, mode);
+    file->is_unlinked = fd >= 0;
+    if (!file->is_unlinked)
+        fd = openat(file->place.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd >= 0)
         file->temporary = name;
     else
@@ -104,6 +117,12 @@ struct error *output_file_commit(struct output_file *file)
     if (!file->temporary)
         return NULL;
     CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
+    // A link cannot replace an older file, so it takes two steps.
+    CLEANUP(free_p) char *path = fd_path(fileno(file->stream));
+    if (file->is_unlinked &&
+        linkat(AT_FDCWD, path, file->place.folder, file->temporary, AT_SYMLINK_FOLLOW) != 0)
+        return cannot_write(file, errno);
+    file->is_unlinked = false;
     if (renameat(file->place.folder, file->temporary, file->place.folder, file->place.name) != 0)
         return cannot_write(file, errno);
     free(TAKE(file->temporary));
@@ -128,7 +147,7 @@ void output_file_destroy(struct output_file *file)
         return;
     if (file->stream)
         fclose(file->stream);
-    if (file->temporary) {
+    if (file->temporary && !file->is_unlinked) {
         CLEANUP(invoker_leave) struct invoker_scope scope = enter_rights(file);
         unlinkat(file->place.folder, file->temporary, 0);
     }

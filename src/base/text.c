@@ -254,3 +254,9 @@ struct short_text format_count(uint64_t count)
     }
     return result;
 }
+
+const char *env_setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}

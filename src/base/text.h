@@ -59,3 +59,6 @@ struct short_text {
 struct short_text format_duration(uint64_t ns); // "1.25 s"
 struct short_text format_size(uint64_t bytes);  // "3.50 MiB"
 struct short_text format_count(uint64_t count); // "12,345"
+
+/** An environment variable; NULL if it is unset or empty. */
+const char *env_setting(const char *name);

@@ -26,3 +26,8 @@ void vec_deinit(void *vec)
     free(any.items);
     memset(vec, 0, sizeof(any));
 }
+
+int compare_u64(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

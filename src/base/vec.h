@@ -70,3 +70,6 @@ void vec_deinit(void *vec);
     for (__typeof__(*(vec)->items) *item = (vec)->items; \
          item && item < (vec)->items + (vec)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/** For VEC_SORT() on a u64_vec. */
+int compare_u64(const void *left, const void *right);

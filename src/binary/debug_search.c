@@ -45,7 +45,8 @@ struct error *open_under_root(int root_fd, const char *path, int flags, int *fd)
         return error_errno(errno, "cannot open %s", path);
     if (!S_ISREG(status.st_mode))
         return error_new(ERROR_UNSUPPORTED, "%s is not a regular file", path);
-    CLEANUP(free_p) char *link = xasprintf("/proc/self/fd/%d", found);
+    TRY(fd_require_stored(found, path));
+    CLEANUP(free_p) char *link = fd_path(found);
     int opened = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (opened < 0 && errno == ENOENT && root_fd == NO_TARGET_ROOT && !flags) // /proc is missing
         return file_open_regular(path, fd);

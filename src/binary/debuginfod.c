@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/guarded_path.h"
 #include "base/invoker.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 
 #define DEFAULT_TIMEOUT_SECONDS 10
+#define NOBODY 65534
 #define SLOW_AFTER_NS NS_PER_SECOND
 #define RETRY_AFTER_NS (600 * NS_PER_SECOND)
 
@@ -103,19 +105,45 @@ static int on_progress(debuginfod_client *client, long done, long total)
     return debuginfod_gave_up();
 }
 
-/** Under `sudo -E` the library's cache is in the user's home: root must not write there. */
-static struct invoker_scope act_as_owner_of_home(void)
+/** Where the library keeps its downloads, as debuginfod-client-config(7) has it. */
+static char *cache_path(void)
 {
-    const char *home = getenv("HOME");
+    if (env_setting(DEBUGINFOD_CACHE_PATH_ENV_VAR))
+        return xstrdup(env_setting(DEBUGINFOD_CACHE_PATH_ENV_VAR));
+    const char *home = env_setting("HOME") ?: "";
+    CLEANUP(free_p) char *older = xasprintf("%s/.debuginfod_client_cache", home);
+    if (access(older, F_OK) == 0)
+        return TAKE(older);
+    return env_setting("XDG_CACHE_HOME")
+               ? xasprintf("%s/debuginfod_client", env_setting("XDG_CACHE_HOME"))
+               : xasprintf("%s/.cache/debuginfod_client", home);
+}
+
+/** The library follows any link. So where others have a say in its cache, root acts as they. */
+static struct invoker_scope act_as_owner_of_cache(void)
+{
+    if (geteuid() != 0)
+        return (struct invoker_scope){0};
+    CLEANUP(free_p) char *path = cache_path();
+    CLEANUP(free_p) char *every_folder = xasprintf("%s%s/.", *path == '/' ? "" : "./", path);
+    CLEANUP(guarded_path_deinit) struct guarded_path place;
+    error_destroy(guarded_path_resolve(every_folder, 0, &place));
+    if (place.stranger && place.stranger == invoker_get().uid)
+        return invoker_enter();
+    if (place.stranger)
+        return invoker_enter_as((struct invoker){place.stranger, NOBODY});
+    CLEANUP(close_p) int folder = -1;
+    error_destroy(guarded_folder_open(path, &folder));
     struct stat status;
-    bool is_ours = home && stat(home, &status) == 0 && status.st_uid == geteuid();
-    return is_ours ? (struct invoker_scope){0} : invoker_enter();
+    bool is_private = fstat(folder, &status) == 0 && !status.st_uid && !(status.st_mode & S_IWOTH);
+    return is_private ? (struct invoker_scope){0}
+                      : invoker_enter_as((struct invoker){NOBODY, NOBODY});
 }
 
 static int fetch(struct download *download, enum download_kind kind, const char *build_id,
                  char **path_out)
 {
-    CLEANUP(invoker_leave) struct invoker_scope scope = act_as_owner_of_home();
+    CLEANUP(invoker_leave) struct invoker_scope scope = act_as_owner_of_cache();
     const struct library *library = &download->library;
     debuginfod_client *client = library->begin();
     if (!client)
@@ -135,8 +163,7 @@ static int fetch(struct download *download, enum download_kind kind, const char 
 struct elf_file *debuginfod_download(const struct debug_options *options, enum download_kind kind,
                                      const char *build_id, const char *module)
 {
-    const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
-    if (!servers || !*servers || options->no_download || debuginfod_gave_up())
+    if (!env_setting(DEBUGINFOD_URLS_ENV_VAR) || options->no_download || debuginfod_gave_up())
         return NULL;
     struct download download = {options, module};
     if (!load_library(&download.library))

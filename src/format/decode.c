@@ -138,7 +138,7 @@ static struct stream *add_decoder(struct stream *inner, struct decoder settings)
     static const struct stream_ops ops = {produce_decoded, release_decoder};
     struct decoder *decoder = xmemdup(&settings, sizeof(settings));
     if (decoder->step == gzip_step && inflateInit2(&decoder->gzip, GZIP_WINDOW) != Z_OK)
-        abort(); // out of memory
+        out_of_memory();
     if (decoder->step == zstd_step)
         decoder->zstd = must_allocate(ZSTD_createDStream());
     if (decoder->step == utf16_step)
