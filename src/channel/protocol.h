@@ -17,6 +17,9 @@
 /** Holds the `enum channel_setting` values in order, in hexadecimal, with commas between. */
 #define CHANNEL_VARIABLE "SONDE_CHANNEL"
 
+/** Of the memory file. */
+#define CHANNEL_FILE_NAME "sonde"
+
 enum channel_setting {
     CHANNEL_SETTING_VERSION,
     CHANNEL_SETTING_ADDRESS,       // see channel_socket_address()

@@ -4,6 +4,7 @@
 
 enum {
     WORD = sizeof(uint64_t),
+    PREFETCH_WORDS = 64,
     HEADER_WORDS = sizeof(struct channel_record) / WORD,
 };
 
@@ -36,6 +37,8 @@ struct channel_record *channel_reserve(struct channel *channel, size_t size)
             return NULL;
     } while (!atomic_compare_exchange_weak(&channel->head, &head, head + padding + words));
 
+    // The reader's core wrote those lines last, and a later atomic step would wait for them.
+    __builtin_prefetch(record_at(channel, head + PREFETCH_WORDS), 1);
     if (padding)
         channel_commit(mark_size(channel, head, padding), CHANNEL_PADDING);
     return mark_size(channel, head + padding, words);

@@ -65,7 +65,8 @@ static struct channel *map_channel(long memory_fd)
 
 static struct channel *share_channel(long socket_fd, uint64_t token, bool is_fork)
 {
-    long memory_fd = SYSTEM_CALL(SYS_memfd_create, "sonde", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    long memory_fd =
+        SYSTEM_CALL(SYS_memfd_create, CHANNEL_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (memory_fd < 0)
         return NULL;
     struct channel *channel = map_channel(memory_fd);

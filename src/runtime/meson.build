@@ -5,6 +5,7 @@ runtime_sources = files(
   'calls/hooks.c',
   'calls/mcount_x86_64.S',
   'connect.c',
+  'gperftools/guarded_open.c',
   'gperftools/profile_file.c',
   'gperftools/profiler.c',
   'gperftools/run.c',

@@ -8,6 +8,7 @@ struct walk {
     uint64_t *addresses;
     size_t capacity;
     size_t depth;
+    size_t depth_by_rules;
     struct unwind_module module; /* of the last frame: most calls stay within a module */
 };
 
@@ -66,6 +67,8 @@ static enum unwind_stop walk_full(struct walk *walk, const struct unwind_regs *r
             walk->addresses[walk->depth - 1] = pc;
         if (stop != UNWIND_CONTINUE)
             break;
+        if (cursor.by_frame_pointer && walk->module.table && !walk->depth_by_rules)
+            walk->depth_by_rules = walk->depth;
     }
     return stop;
 }
@@ -74,7 +77,7 @@ struct unwind_result unwind_walk(const struct unwind_space *space,
                                  const struct unwind_memory *memory, const struct unwind_regs *regs,
                                  uint64_t *addresses, size_t capacity)
 {
-    struct walk walk = {space, memory, addresses, capacity, 0, {0}};
+    struct walk walk = {space, memory, addresses, capacity, 0, 0, {0}};
     enum unwind_stop stop = UNWIND_CONTINUE;
     if (unwind_regs_has(regs, UNWIND_REG_FP))
         stop = walk_compact(&walk, regs);
@@ -83,7 +86,7 @@ struct unwind_result unwind_walk(const struct unwind_space *space,
         walk.depth = 0;
         stop = walk_full(&walk, regs);
     }
-    return (struct unwind_result){walk.depth, stop};
+    return (struct unwind_result){walk.depth, stop, walk.depth_by_rules};
 }
 
 const char *unwind_stop_describe(enum unwind_stop stop)

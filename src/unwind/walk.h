@@ -13,6 +13,8 @@
 struct unwind_result {
     size_t depth;
     enum unwind_stop stop; /* never UNWIND_CONTINUE */
+    /* If the frame pointer was followed out of a file's code, the frames up to there; else 0. */
+    size_t depth_by_rules;
 };
 
 /**

@@ -1,11 +1,11 @@
 #include "runtime/gperftools/profile_file.h"
 
+#include "runtime/gperftools/guarded_open.h"
 #include "runtime/stack/modules.h"
 #include "runtime/system.h"
 #include "runtime/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -14,7 +14,6 @@ enum {
     HEADER_WORDS_LEFT = 3,
     NS_PER_MICROSECOND = 1000,
     BUFFER_BYTES = 1 << 16,
-    FILE_MODE = 0666
 };
 
 struct output {
@@ -92,8 +91,7 @@ int profile_file_write(const char *path, struct stack_counts *counts, uint64_t p
 {
     static struct output out; // too large for a signal's stack
     out.error = 0;
-    out.fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-                         FILE_MODE);
+    out.fd = guarded_open(path);
     if (out.fd < 0)
         return (int)out.fd;
 

@@ -4,6 +4,7 @@
 #include "runtime/text.h"
 #include "runtime/timer/sampler.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -38,7 +39,10 @@ static bool write_file(struct stack_counts *stacks)
     if (run.is_optional && run.samples == 0)
         return true;
     int error = profile_file_write(run.path, stacks, timer_period_ns());
-    if (error) {
+    if (error == -EPERM) {
+        complain("cannot write the CPU profile ",
+                 ": it is protected, or leads through another user's symbolic link or FIFO");
+    } else if (error) {
         char bytes[sizeof(" (errno 2147483647)")];
         struct text detail = text_over(bytes, sizeof(bytes));
         text_add(&detail, " (errno ");

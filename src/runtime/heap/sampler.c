@@ -141,7 +141,7 @@ static void walk_and_send(void *block, size_t size, const struct memo_origin *or
         writer_count_loss(CHANNEL_LOST_HEAP_EVENTS);
         return;
     }
-    uint64_t copy_hash = copy_stack_if_cut(trace);
+    uint64_t copy_hash = copy_stack_if_unsure(trace);
     if (copy_hash) {
         send_allocation(block, size, key_of(copy_hash, CHANNEL_STOP_COPIED), trace);
         return;

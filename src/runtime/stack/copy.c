@@ -29,9 +29,20 @@ static uint64_t hash_code_addresses(uint64_t hash, const uint64_t *words, size_t
     return hash;
 }
 
-uint64_t copy_stack_if_cut(struct trace *trace)
+static bool recorder_may_do_better(const struct trace *trace)
 {
-    if (trace->stop == UNWIND_REACHED_ROOT || !modules_find(trace->frames[trace->depth - 1]))
+    if (trace->stop != UNWIND_REACHED_ROOT)
+        return modules_find(trace->frames[trace->depth - 1]);
+    // A chain of frame pointers skips the functions that keep none, but a JIT's has no gaps.
+    bool may_have_gaps = trace->lacked_rules;
+    for (size_t i = 0; may_have_gaps && i < trace->depth; i++)
+        may_have_gaps = modules_find(trace->frames[i]);
+    return may_have_gaps;
+}
+
+uint64_t copy_stack_if_unsure(struct trace *trace)
+{
+    if (!recorder_may_do_better(trace))
         return 0;
     struct unwind_regs regs = trace_program_registers(trace);
     uint64_t sp = regs.value[UNWIND_REG_SP];

@@ -7,7 +7,7 @@
 #include "runtime/stack/trace.h"
 
 /**
- * If the walk was cut short in a file's code and the thread's stack fits, replaces the frames with
+ * If the walk met a file's code without rules and the thread's stack fits, replaces the frames with
  * a `struct channel_stack_copy`. Returns a hash of all that may be a return address in it, or 0.
  */
-uint64_t copy_stack_if_cut(struct trace *trace);
+uint64_t copy_stack_if_unsure(struct trace *trace);

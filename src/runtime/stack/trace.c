@@ -112,8 +112,12 @@ static void walk(const struct unwind_regs *regs, struct trace *trace)
         .find_module = find_code, .context = trace, .cache = modules_rule_cache()};
     struct unwind_result result =
         unwind_walk(&space, &stack.memory, regs, trace->frames, CHANNEL_MAX_FRAMES);
-    trace->depth = result.depth;
-    trace->stop = result.stop;
+    trace->lacked_rules = result.depth_by_rules != 0;
+    // A chain that leads nowhere was none: the register held some other pointer.
+    bool was_misled =
+        trace->lacked_rules && result.stop != UNWIND_REACHED_ROOT && result.stop != UNWIND_TOO_DEEP;
+    trace->depth = was_misled ? result.depth_by_rules : result.depth;
+    trace->stop = was_misled ? UNWIND_NO_RULE : result.stop;
 }
 
 static void walk_and_visit(void *argument)

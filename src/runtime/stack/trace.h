@@ -20,6 +20,7 @@ struct trace {
     uint64_t *frames; // lookup addresses, leaf first, without the library's own as callers
     size_t depth;     // at least 1
     enum unwind_stop stop;
+    bool lacked_rules;              // the frame pointer was followed out of a file's code
     uint64_t modules_hash;          // tells equal addresses in different files apart
     const struct unwind_regs *regs; // where the walk began
     size_t buffer;

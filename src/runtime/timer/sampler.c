@@ -59,7 +59,7 @@ static void send_name_if_changed(void)
 
 static void send_sample(struct trace *trace, uint64_t periods)
 {
-    uint64_t stop = copy_stack_if_cut(trace) ? CHANNEL_STOP_COPIED : (uint64_t)trace->stop;
+    uint64_t stop = copy_stack_if_unsure(trace) ? CHANNEL_STOP_COPIED : (uint64_t)trace->stop;
     send_name_if_changed();
     size_t frames_size = trace->depth * sizeof(*trace->frames);
     struct channel_sample *sample =
