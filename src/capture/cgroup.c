@@ -58,7 +58,7 @@ bool cgroup_cpu_time(const char *folder, uint64_t *user_ns, uint64_t *system_ns)
 {
     if (read_time(folder, "cpu.stat", "user_usec ", NS_PER_US, user_ns))
         return read_time(folder, "cpu.stat", "system_usec ", NS_PER_US, system_ns);
-    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t tick_ns = clock_tick_ns();
     return read_time(folder, "cpuacct.stat", "user ", tick_ns, user_ns) &&
            read_time(folder, "cpuacct.stat", "system ", tick_ns, system_ns);
 }

@@ -1,6 +1,5 @@
 #include "capture/cpu_account.h"
 
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -137,29 +136,10 @@ static struct cpu_time read_trees(struct cpu_account *account)
 
 static bool read_machine(struct cpu_time *time)
 {
-    enum {
-        USER,
-        NICE,
-        SYSTEM,
-        IDLE,
-        IOWAIT,
-        IRQ,
-        SOFTIRQ,
-        FIELD_COUNT
-    };
     struct stat namespace;
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != INITIAL_PID_NAMESPACE ||
-        !proc_read(&text, "/proc/stat"))
-        return false;
-    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    uint64_t fields[FIELD_COUNT];
-    char *next = text.data + strcspn(text.data, " ");
-    for (int field = 0; field < FIELD_COUNT; field++)
-        fields[field] = strtoull(next, &next, 10) * tick_ns;
-    *time = (struct cpu_time){fields[USER] + fields[NICE],
-                              fields[SYSTEM] + fields[IRQ] + fields[SOFTIRQ]};
-    return true;
+    return stat("/proc/self/ns/pid", &namespace) == 0 &&
+           namespace.st_ino == INITIAL_PID_NAMESPACE &&
+           proc_machine_cpu_time(&time->user_ns, &time->system_ns);
 }
 
 static struct cpu_time read_group(const struct capture_target *target)

@@ -12,7 +12,7 @@
 const struct engine engines[] = {
     {.name = "bpf",
      .create = ebpf_engine_create,
-     .gives = "kernel frames, stacks of any depth and true shares for short threads, at less cost",
+     .gives = "kernel frames, far deeper stacks and true shares for short threads, at less cost",
      .needs_sideband = true,
      .takes_events = true,
      .times_waits = true},

@@ -147,14 +147,17 @@ struct raw_event {
             pid_t parent_pid;
             pid_t parent_tid;
         } fork;
-        const char *comm;
+        struct {
+            const char *comm;
+            bool keeps_labels; // an exec that was noticed late: the labels are the new program's
+        };
         struct {
             uint64_t samples;
             uint64_t throttles;
             bool mappings; // mapping events may be among the lost
         } lost;
         struct {
-            const char *key;
+            const char *key;   // NULL removes all labels
             const char *value; // NULL removes the label
         } label;
         struct {

@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 #include <unistd.h>
 
+#include "base/capabilities.h"
 #include "capture/procfs.h"
 
 /** In /proc, which may belong to another PID namespace. */
@@ -16,8 +17,7 @@ static pid_t own_id(void)
 
 bool privilege_has_capability(unsigned capability)
 {
-    uint64_t effective;
-    return proc_status_number(own_id(), "CapEff", 16, &effective) && (effective >> capability & 1);
+    return capabilities_get() >> capability & 1;
 }
 
 bool privilege_has_seccomp_filter(void)

@@ -84,9 +84,27 @@ bool proc_status_number(pid_t tid, const char *key, int base, uint64_t *value)
         return false;
     // A list has one number for each PID namespace: take the innermost.
     line[1 + strcspn(line + 1, "\n")] = '\0';
-    const char *last = text_equal(key, "NStgid") ? strrchr(line, '\t') : NULL;
+    const char *last = text_starts_with(key, "NS") ? strrchr(line, '\t') : NULL;
     *value = strtoull(last ? last : line + strlen(line_start), NULL, base);
     return true;
+}
+
+bool proc_parse_syscall(const char *text, struct proc_syscall *call)
+{
+    const size_t without_arguments = 3;
+    uint64_t fields[SYSCALL_ARGUMENTS + 3] = {0};
+    size_t count = 0;
+    for (char *end; count < ARRAY_SIZE(fields); text = end, count++) {
+        fields[count] = strtoull(text, &end, 0);
+        if (end == text)
+            break;
+    }
+    if (count < without_arguments)
+        return false;
+    *call =
+        (struct proc_syscall){(long)fields[0], .sp = fields[count - 2], .pc = fields[count - 1]};
+    memcpy(call->arguments, fields + 1, (count - without_arguments) * sizeof(*fields));
+    return call->pc;
 }
 
 bool proc_parse_stat(char *text, struct proc_stat *stat)
@@ -100,7 +118,7 @@ bool proc_parse_stat(char *text, struct proc_stat *stat)
     char *next = close + strlen(") R");
     for (int field = STAT_PARENT; field <= STAT_EXIT_SIGNAL; field++)
         fields[field] = strtoull(next, &next, DECIMAL);
-    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t tick_ns = clock_tick_ns();
     *stat = (struct proc_stat){
         .state = close[2],
         .parent = (pid_t)fields[STAT_PARENT],
@@ -130,6 +148,30 @@ bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     return proc_read(&text, "/proc/%d/task/%d/stat", pid, tid) && proc_parse_stat(text.data, stat);
+}
+
+bool proc_machine_cpu_time(uint64_t *user_ns, uint64_t *system_ns)
+{
+    enum {
+        USER,
+        NICE,
+        SYSTEM,
+        IDLE,
+        IOWAIT,
+        IRQ,
+        SOFTIRQ,
+        FIELD_COUNT
+    };
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read(&text, "/proc/stat"))
+        return false;
+    uint64_t ticks[FIELD_COUNT];
+    char *next = text.data + strcspn(text.data, " ");
+    for (int field = 0; field < FIELD_COUNT; field++)
+        ticks[field] = strtoull(next, &next, DECIMAL);
+    *user_ns = (ticks[USER] + ticks[NICE]) * clock_tick_ns();
+    *system_ns = (ticks[SYSTEM] + ticks[IRQ] + ticks[SOFTIRQ]) * clock_tick_ns();
+    return true;
 }
 
 bool proc_is_running(pid_t pid)

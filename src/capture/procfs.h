@@ -9,7 +9,8 @@
 typedef VEC(pid_t) pid_vec;
 
 enum {
-    PROC_NAME_SIZE = 64
+    PROC_NAME_SIZE = 64,
+    SYSCALL_ARGUMENTS = 6,
 };
 
 /** Replaces `text` with the file at a formatted path. False if it is unreadable or empty. */
@@ -22,7 +23,7 @@ MUST_USE struct error *proc_expect_ours(void);
 /** The number in a file under /proc/sys, such as "kernel/perf_event_paranoid". */
 bool proc_sysctl(const char *name, long *value);
 
-/** The number after "KEY:" in a thread's status file. */
+/** The number after "KEY:" in a thread's status file. Of an id in each namespace, the innermost. */
 bool proc_status_number(pid_t tid, const char *key, int base, uint64_t *value);
 
 struct proc_stat {
@@ -46,6 +47,9 @@ bool proc_parse_stat(char *text, struct proc_stat *stat);
 bool proc_process_stat(pid_t pid, struct proc_stat *stat);
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 
+/** What all CPUs have spent since boot, in steps of a clock tick. Interrupts count as system. */
+bool proc_machine_cpu_time(uint64_t *user_ns, uint64_t *system_ns);
+
 /** Whether any thread of the process has yet to end. */
 bool proc_is_running(pid_t pid);
 
@@ -58,6 +62,17 @@ struct proc_schedstat {
 
 void proc_parse_schedstat(char *text, struct proc_schedstat *schedstat);
 bool proc_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat);
+
+/** Where a thread waits, from its `syscall` file. */
+struct proc_syscall {
+    long number; // -1 outside a system call, and then there are no arguments
+    uint64_t arguments[SYSCALL_ARGUMENTS];
+    uint64_t sp;
+    uint64_t pc;
+};
+
+/** False if the thread runs, or is ending. */
+bool proc_parse_syscall(const char *text, struct proc_syscall *call);
 
 // These append.
 void proc_list_processes(pid_vec *pids);

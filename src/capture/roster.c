@@ -67,7 +67,7 @@ bool roster_look(struct roster *roster, struct roster_thread *thread)
 
 uint64_t roster_birth_ns(const struct roster_thread *thread)
 {
-    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t tick_ns = clock_tick_ns();
     uint64_t now_ns = monotonic_ns();
     uint64_t suspended_ns = clock_ns(CLOCK_BOOTTIME) - now_ns;
     uint64_t earliest_ns = thread->stat.start_ticks * tick_ns - suspended_ns;

@@ -18,7 +18,6 @@ enum {
     MOST_GAPS_FOR_A_NEW_WAIT = 2,
     MOST_PERIODS_CARRIED = 20,
     PERIODS_OF_CHANCE = 2,
-    SYSCALL_FIELDS = 9, // its number, six arguments, the stack pointer and the program counter
 };
 
 struct wait {
@@ -165,20 +164,13 @@ static bool read_system_call(struct wait_source *source, struct watched_thread *
         wait->reason = RAW_WAIT_OTHER;
         return true;
     }
-    uint64_t fields[SYSCALL_FIELDS];
-    size_t count = 0;
-    for (char *end; text && count < SYSCALL_FIELDS; text = end) {
-        fields[count] = strtoull(text, &end, 0);
-        if (end == text)
-            break;
-        count++;
-    }
-    if (count < 3) // outside a system call there are no arguments
+    struct proc_syscall call;
+    if (!text || !proc_parse_syscall(text, &call))
         return false;
-    wait->reason = wait_reason_of_syscall((long)fields[0]);
-    wait->sp = fields[count - 2];
-    wait->pc = fields[count - 1];
-    return wait->pc;
+    wait->reason = wait_reason_of_syscall(call.number);
+    wait->sp = call.sp;
+    wait->pc = call.pc;
+    return true;
 }
 
 static bool open_wait(struct wait_source *source, struct watched_thread *thread)

@@ -27,16 +27,6 @@ static int compare_threads(const void *a, const void *b)
                    ((const struct thread_snapshot *)b)->status.tid);
 }
 
-/** The last number on the NSpid line, which lists a thread's ID in each nested namespace. */
-static pid_t read_inner_tid(pid_t pid, pid_t tid)
-{
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    proc_read(&text, "/proc/%d/task/%d/status", pid, tid);
-    const char *line = strstr(buffer_text(&text), "\nNSpid:");
-    const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-    return last ? (pid_t)strtol(last, NULL, 10) : tid;
-}
-
 static bool read_status(pid_t pid, struct thread_snapshot *thread)
 {
     struct thread_status *status = &thread->status;
@@ -45,7 +35,9 @@ static bool read_status(pid_t pid, struct thread_snapshot *thread)
         return false;
     status->state = stat.state;
     snprintf(status->name, sizeof(status->name), "%s", stat.name);
-    thread->inner_tid = read_inner_tid(pid, status->tid);
+    uint64_t inner_tid = (uint64_t)status->tid;
+    proc_status_number(status->tid, "NSpid", 10, &inner_tid);
+    thread->inner_tid = (pid_t)inner_tid;
     return true;
 }
 
@@ -108,23 +100,14 @@ static void stop_threads(struct snapshot *snapshot, size_t first, int *refusal)
 static void read_without_stopping(pid_t pid, struct thread_snapshot *thread)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!proc_read(&text, "/proc/%d/task/%d/syscall", pid, thread->status.tid))
+    struct proc_syscall call;
+    if (!proc_read(&text, "/proc/%d/task/%d/syscall", pid, thread->status.tid) ||
+        !proc_parse_syscall(text.data, &call))
         return;
-    CLEANUP(vec_deinit) u64_vec fields = {0};
-    const char *field = buffer_text(&text);
-    for (char *end;; field = end) {
-        uint64_t value = strtoull(field, &end, 0);
-        if (end == field)
-            break;
-        VEC_PUSH(&fields, value);
-    }
-    if (fields.count < 3 || !VEC_LAST(&fields)) // a thread that is ending has no PC
-        return;
-    thread->status.syscall = (long)fields.items[0];
-    if (fields.count > SYSCALL_ARGUMENTS)
-        memcpy(thread->syscall_arguments, fields.items + 1, sizeof(thread->syscall_arguments));
-    unwind_regs_set(&thread->regs, UNWIND_REG_SP, fields.items[fields.count - 2]);
-    unwind_regs_set(&thread->regs, UNWIND_REG_PC, fields.items[fields.count - 1]);
+    thread->status.syscall = call.number;
+    memcpy(thread->syscall_arguments, call.arguments, sizeof(call.arguments));
+    unwind_regs_set(&thread->regs, UNWIND_REG_SP, call.sp);
+    unwind_regs_set(&thread->regs, UNWIND_REG_PC, call.pc);
 }
 
 static void copy_thread(pid_t pid, struct thread_snapshot *thread, uint64_t main_stack_start)

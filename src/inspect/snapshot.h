@@ -9,12 +9,12 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "capture/procfs.h"
 #include "capture/ptrace/thread_stop.h"
 #include "unwind/memory.h"
 
 enum {
     THREAD_NAME_SIZE = 64,
-    SYSCALL_ARGUMENTS = 6,
     NO_SYSCALL = -1
 };
 

@@ -295,5 +295,10 @@ struct error *trace_summarize(struct trace *trace, struct profile *profile,
         profile_warn(profile, "%s calling stacks were lost. Counts and latencies are not affected.",
                      format_count(lost).text);
     trace_summary_init(summary, &trace->catalog, profile);
+    if (trace_summary_lost_values(summary))
+        profile_warn(profile,
+                     "Only %s distinct values of arguments are kept. The least recently seen were "
+                     "dropped, so a value's count may be too low.",
+                     format_count(EBPF_MAX_VALUES).text);
     return NULL;
 }

@@ -47,7 +47,7 @@ static time_t start_time_of(pid_t pid)
     if (!proc_process_stat(pid, &stat))
         return 0;
     uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
-    return (time_t)(boot_ns / NS_PER_SECOND + stat.start_ticks / (uint64_t)sysconf(_SC_CLK_TCK));
+    return (time_t)(boot_ns / NS_PER_SECOND + stat.start_ticks * clock_tick_ns() / NS_PER_SECOND);
 }
 
 static struct code_file *get_jit(struct code_files *files, const struct mapping_owner *owner)

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/environment.h"
 
@@ -47,7 +48,7 @@ static struct error *try_engine(const struct engine *engine, struct session_opti
         err = capture_attach(out->capture, &options->capture.target);
     if (err)
         attachment_deinit(out);
-    return err;
+    return suspect_file_limit(err);
 }
 
 static struct kept_limits read_limits(void)

@@ -252,6 +252,15 @@ static void add_gauge(struct recorder *recorder, const struct raw_event *event)
                                   (uint32_t)event->pid});
 }
 
+static void set_label(struct recorder *recorder, const struct raw_event *event)
+{
+    struct task *task = tasks_claimed_thread(&recorder->tasks, event->pid, event->tid);
+    const char *key = event->label.key;
+    if (task)
+        task->labels =
+            key ? with_label(recorder->profile, task->labels, key, event->label.value) : 0;
+}
+
 void recorder_add(struct recorder *recorder, struct raw_event *event)
 {
     recorder->now_ns = event->time_ns;
@@ -264,13 +273,9 @@ void recorder_add(struct recorder *recorder, struct raw_event *event)
         recorder->lost += event->lost.samples;
         recorder->throttled += event->lost.throttles;
         break;
-    case RAW_LABEL: {
-        struct task *task = tasks_claimed_thread(&recorder->tasks, event->pid, event->tid);
-        if (task)
-            task->labels =
-                with_label(recorder->profile, task->labels, event->label.key, event->label.value);
+    case RAW_LABEL:
+        set_label(recorder, event);
         break;
-    }
     case RAW_ARC:
         add_arc(recorder, event);
         break;

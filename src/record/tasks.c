@@ -185,7 +185,8 @@ static void apply_exec(struct tasks *tasks, const struct raw_event *event)
     struct task *task = tasks_thread(tasks, event->pid, event->tid);
     // A thread that calls exec takes over the id of the main thread, which was seen to end.
     task->ended_ns = 0;
-    task->labels = 0;
+    if (!event->keeps_labels)
+        task->labels = 0;
     task->last_user_stack = 0;
     struct process *process = task->process;
     address_space_deinit(&process->space);

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 
 #include "base/file.h"
-#include "base/interner.h"
 
 #define FORMAT "%pS" // "NAME+0xOFFSET/0xSIZE", perhaps with " [MODULE]"; or a bare number
 
@@ -78,20 +77,25 @@ void kernel_query_destroy(struct kernel_query *query)
     free(query);
 }
 
+bool kernel_query_parse(const char *answer, uint64_t address, struct interner *names,
+                        struct symbol *symbol)
+{
+    char *rest = strchr(answer, '+');
+    if (!rest)
+        return false;
+    uint32_t name = interner_add(names, answer, (size_t)(rest - answer));
+    uint64_t offset = strtoull(rest + 1, &rest, 16);
+    uint32_t size = *rest == '/' ? (uint32_t)strtoull(rest + 1, NULL, 16) : 0;
+    *symbol = (struct symbol){address - offset, interner_text(names, name), size};
+    return offset < size;
+}
+
 bool kernel_query_find(struct kernel_query *query, uint64_t address, struct symbol *symbol)
 {
     struct bpf_test_run_opts run = {
         .sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
     char answer[ANSWER_SIZE];
-    if (bpf_prog_test_run_opts(query->program_fd, &run) != 0 || (int32_t)run.retval <= 0 ||
-        bpf_map_lookup_elem(query->answer_fd, &ONLY_KEY, answer) != 0)
-        return false;
-    char *rest = strchr(answer, '+');
-    if (!rest)
-        return false;
-    uint32_t name = interner_add(&query->names, answer, (size_t)(rest - answer));
-    uint64_t offset = strtoull(rest + 1, &rest, 16);
-    uint64_t size = *rest == '/' ? strtoull(rest + 1, NULL, 16) : 0;
-    *symbol = (struct symbol){address - offset, interner_text(&query->names, name), (uint32_t)size};
-    return offset < size;
+    return bpf_prog_test_run_opts(query->program_fd, &run) == 0 && (int32_t)run.retval > 0 &&
+           bpf_map_lookup_elem(query->answer_fd, &ONLY_KEY, answer) == 0 &&
+           kernel_query_parse(answer, address, &query->names, symbol);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/interner.h"
 #include "symbolize/symtab.h"
 
 struct kernel_query;
@@ -14,3 +15,7 @@ void kernel_query_destroy(struct kernel_query *query);
 
 /** False if no function covers `address`. The name lives as long as the query. */
 bool kernel_query_find(struct kernel_query *query, uint64_t address, struct symbol *symbol);
+
+/** The same, given the kernel's answer for `address`. The name is kept in `names`. */
+bool kernel_query_parse(const char *answer, uint64_t address, struct interner *names,
+                        struct symbol *symbol);

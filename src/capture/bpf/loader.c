@@ -2,16 +2,15 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/guarded_path.h"
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/output_file.h"
 #include "capture/privilege.h"
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
@@ -64,26 +63,49 @@ static struct error *explain_failure(int error_number)
     if (error_number == ENOMEM)
         return error_hint(error_errno(error_number, "cannot make the eBPF maps"),
                           "raise the memory limit of Sonde's cgroup");
+    if (error_number == EMFILE)
+        return error_hint(error_errno(error_number, "cannot make the eBPF maps"),
+                          "raise the limit with ulimit -n");
     return error_hint(error_errno(error_number, "the kernel's verifier rejects the eBPF programs"),
                       "they need Linux 5.17 or later; SONDE_BPF_LOG=FILE saves the verifier's log");
 }
 
-static int open_log(const char *path)
-{
-    CLEANUP(guarded_path_deinit) struct guarded_path place = {.folder = -1};
-    CLEANUP(error_destroy_p) struct error *err = guarded_path_resolve(path, geteuid(), &place);
-    int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    return err ? -1 : openat(place.folder, place.name, flags, DEFFILEMODE);
-}
+// libbpf's callback has no context. NULL except during a load.
+static _Thread_local struct buffer *load_log;
 
-static int write_log(enum libbpf_print_level level, const char *format, va_list arguments)
+static int keep_message(enum libbpf_print_level level, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-static int write_log(enum libbpf_print_level level, const char *format, va_list arguments)
+static int keep_message(enum libbpf_print_level level, const char *format, va_list arguments)
 {
+    if (load_log && level != LIBBPF_DEBUG) {
+        CLEANUP(free_p) char *text = xvasprintf(format, arguments);
+        buffer_append_text(load_log, text);
+    }
+    return 0;
+}
+
+static struct error *save_log(const char *path, struct buffer *log)
+{
+    CLEANUP(output_file_destroy_p) struct output_file *file = NULL;
+    TRY(output_file_create(path, &file));
+    fputs(buffer_text(log), output_file_stream(file));
+    return output_file_commit(file);
+}
+
+static struct error *load_programs(struct bpf_object *object)
+{
+    CLEANUP(buffer_deinit) struct buffer log = {0};
+    load_log = &log;
+    int result = bpf_object__load(object);
+    load_log = NULL;
+    if (result == 0)
+        return NULL;
     const char *path = secure_getenv("SONDE_BPF_LOG");
-    CLEANUP(close_p) int log = path && level != LIBBPF_DEBUG ? open_log(path) : -1;
-    return log < 0 ? 0 : vdprintf(log, format, arguments);
+    if (path && *path)
+        TRY(error_wrap(save_log(path, &log), "the eBPF programs do not load, and SONDE_BPF_LOG "
+                                             "is refused"));
+    return explain_failure(-result);
 }
 
 static void size_maps(const struct bpf_object *object, const struct ebpf_image *image)
@@ -114,7 +136,7 @@ struct error *ebpf_load(const struct ebpf_image *image, const string_vec *progra
 {
     TRY(ebpf_check_machine());
     libbpf_set_strict_mode(LIBBPF_STRICT_ALL);
-    libbpf_set_print(write_log);
+    libbpf_set_print(keep_message);
     struct bpf_object_open_opts options = {.sz = sizeof(options), .object_name = "sonde"};
     CLEANUP(bpf_object__close_p)
     struct bpf_object *object = bpf_object__open_mem(image->bytes, image->size, &options);
@@ -124,9 +146,7 @@ struct error *ebpf_load(const struct ebpf_image *image, const string_vec *progra
     select_programs(object, programs);
     if (image->adjust)
         image->adjust(object, image->context);
-    int result = bpf_object__load(object);
-    if (result < 0)
-        return explain_failure(-result);
+    TRY(load_programs(object));
     *out = TAKE(object);
     return NULL;
 }

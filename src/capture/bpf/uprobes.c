@@ -129,7 +129,7 @@ static int place_event(const struct uprobe_request *request, const char *path,
 int uprobes_place(const struct uprobe_request *request, const struct uprobe *uprobes, size_t count,
                   uprobe_handles *handles)
 {
-    CLEANUP(free_p) char *path = xasprintf("/proc/self/fd/%d", request->file_fd);
+    CLEANUP(free_p) char *path = fd_path(request->file_fd);
     if (request->as_list)
         return count ? place_list(request, path, uprobes, count, handles) : 0;
     size_t count_before = handles->count;

@@ -10,6 +10,7 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices/"
 #define PMU_TYPE_SHIFT 32 // in the `config` of a generic event
+#define MAX_CPUS 65536    // Linux allows 8,192
 
 // The highest levels of perf_event_paranoid that allow each use without privilege.
 enum {
@@ -23,7 +24,7 @@ static void parse_cpu_list(char *text, u32_vec *cpus)
     for (char *next = text;; next++) {
         unsigned long first = strtoul(next, &next, 10);
         unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : first;
-        for (unsigned long cpu = first; cpu <= last; cpu++)
+        for (unsigned long cpu = first; cpu <= last && cpus->count < MAX_CPUS; cpu++)
             VEC_PUSH(cpus, (uint32_t)cpu);
         if (*next != ',')
             return;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "channel/protocol.h"
 
 // The mappings are read again after this many times what that last cost; or sooner, if the size of
 // the process has changed. One library may replace another with no such change.
@@ -30,12 +31,26 @@ static void emit_if_new(void *context, const struct raw_mapping *mapping)
     event_emit(comparison->sink, &comparison->event);
 }
 
+/** A program that has its channel may have set labels between its start and this first sight. */
+static void emit_exec(const struct roster_thread *thread, const char *maps, uint64_t time_ns,
+                      const struct event_sink *sink)
+{
+    struct proc_stat leader = thread->stat;
+    proc_thread_stat(thread->pid, thread->pid, &leader);
+    bool has_channel = strstr(maps, "/memfd:" CHANNEL_FILE_NAME " (deleted)");
+    event_emit(sink, &(struct raw_event){RAW_EXEC, thread->pid, thread->pid, time_ns,
+                                         .comm = leader.name, .keeps_labels = has_channel});
+}
+
 static void read_mappings(struct map_watch *watch, const struct roster_thread *thread,
-                          uint64_t time_ns, const struct event_sink *sink)
+                          bool is_new_program, uint64_t time_ns, const struct event_sink *sink)
 {
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!proc_read(&text, "/proc/%d/task/%d/maps", thread->pid, thread->tid))
+    bool was_read = proc_read(&text, "/proc/%d/task/%d/maps", thread->pid, thread->tid);
+    if (is_new_program)
+        emit_exec(thread, was_read ? text.data : "", time_ns, sink);
+    if (!was_read)
         return;
     struct comparison comparison = {
         .before = &watch->mappings,
@@ -55,18 +70,15 @@ void map_watch_update(struct map_watch *watch, const struct roster_thread *threa
 {
     const struct proc_stat *stat = &thread->stat;
     uint64_t program = hash_pair(stat->stack_start, stat->code_end);
-    if (program != watch->program) {
+    bool is_new_program = program != watch->program;
+    if (is_new_program) {
         map_watch_deinit(watch);
         *watch = (struct map_watch){.program = program};
-        struct proc_stat leader = *stat;
-        proc_thread_stat(thread->pid, thread->pid, &leader);
-        event_emit(sink, &(struct raw_event){RAW_EXEC, thread->pid, thread->pid, time_ns,
-                                             .comm = leader.name});
     }
     bool resized = stat->virtual_size != watch->virtual_size;
-    if (time_ns - watch->read_ns >=
-        watch->read_cost_ns * (resized ? REST_PER_COST_IF_RESIZED : REST_PER_COST))
-        read_mappings(watch, thread, time_ns, sink);
+    uint64_t rest_ns = watch->read_cost_ns * (resized ? REST_PER_COST_IF_RESIZED : REST_PER_COST);
+    if (is_new_program || time_ns - watch->read_ns >= rest_ns)
+        read_mappings(watch, thread, is_new_program, time_ns, sink);
 }
 
 void map_watch_deinit(struct map_watch *watch)

@@ -450,6 +450,20 @@ static void succeed(struct image *image, struct image *previous, const struct ev
         heap_ledger_clear(image->heap, image->start_ns, sink);
 }
 
+static void announce(const struct image *image, const struct event_sink *sink)
+{
+    if (has_feature(image, CHANNEL_FEATURE_TIMER)) {
+        // A forked child starts afresh too: it announces its modules again.
+        struct raw_event exec = process_event(image, RAW_EXEC, image->start_ns);
+        exec.comm = image->name;
+        event_emit(sink, &exec);
+    } else if (image->context->tells_mappings) {
+        // The engine will notice the exec too late to tell the old labels from the new.
+        struct raw_event no_labels = process_event(image, RAW_LABEL, image->start_ns);
+        event_emit(sink, &no_labels);
+    }
+}
+
 struct image *image_create(struct image_context *context, pid_t pid,
                            const struct channel_hello *hello, struct channel *channel,
                            struct image *previous, const struct event_sink *sink)
@@ -472,11 +486,7 @@ struct image *image_create(struct image_context *context, pid_t pid,
     else if (has_feature(image, CHANNEL_FEATURE_HEAP))
         image->heap = heap_ledger_create(pid, context->heap_interval_bytes, &context->last_key);
 
-    // A forked child starts afresh too: it announces its modules again.
-    struct raw_event event = process_event(image, RAW_EXEC, image->start_ns);
-    event.comm = image->name;
-    if (has_feature(image, CHANNEL_FEATURE_TIMER))
-        event_emit(sink, &event);
+    announce(image, sink);
     return image;
 }
 

@@ -22,17 +22,6 @@ void image_threads_deinit(struct image_threads *threads)
     threads->latest = NULL;
 }
 
-/** A thread's id in the innermost PID namespace is the last on the NSpid line. */
-static uint64_t read_own_tid(pid_t pid, pid_t tid)
-{
-    CLEANUP(buffer_deinit) struct buffer status = {0};
-    if (!proc_read(&status, "/proc/%d/task/%d/status", pid, tid))
-        return 0;
-    const char *line = strstr(buffer_text(&status), "\nNSpid:");
-    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-    return tab ? strtoull(tab, NULL, 10) : 0;
-}
-
 /** In a nested PID namespace, a thread that has already ended is taken for the main one. */
 static pid_t translate(const struct image_threads *threads, uint32_t own_tid)
 {
@@ -42,8 +31,9 @@ static pid_t translate(const struct image_threads *threads, uint32_t own_tid)
         return (pid_t)own_tid;
     CLEANUP(vec_deinit) pid_vec tids = {0};
     proc_list_threads(threads->pid, &tids);
+    uint64_t inner_tid;
     for (size_t i = tids.count; i-- > 0;)
-        if (read_own_tid(threads->pid, tids.items[i]) == own_tid)
+        if (proc_status_number(tids.items[i], "NSpid", 10, &inner_tid) && inner_tid == own_tid)
             return tids.items[i];
     return threads->pid;
 }

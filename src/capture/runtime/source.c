@@ -185,7 +185,8 @@ static void warn_of_silence(const struct runtime_source *runtime, const struct e
     const struct image_context *context = &runtime->context;
     if (context->features && !runtime->saw_peer) {
         warn(sink, "libsonde.so never reported from the command. It needs a dynamically linked "
-                   "program that may open a Unix socket, and `ulimit -f` of at least 13 MiB.");
+                   "program that may open a Unix socket, room under `ulimit -n`, and "
+                   "`ulimit -f` of at least 13 MiB.");
         return;
     }
     bool wants_heap = context->features & CHANNEL_FEATURE_HEAP;

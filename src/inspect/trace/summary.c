@@ -192,3 +192,20 @@ void trace_summary_deinit(struct trace_summary *summary)
     vec_deinit(&summary->probes);
     arena_deinit(&summary->texts);
 }
+
+bool trace_summary_lost_values(const struct trace_summary *summary)
+{
+    size_t kept = 0;
+    bool has_gaps = false;
+    VEC_EACH (probe, &summary->probes) {
+        VEC_EACH (argument, &probe->arguments) {
+            uint64_t calls = 0;
+            VEC_EACH (value, &argument->values)
+                calls += value->calls;
+            has_gaps |= calls < probe->totals.calls;
+            kept += argument->values.count;
+        }
+    }
+    // A clone may lack an argument too. And the table evicts early, as each CPU reserves slots.
+    return has_gaps && kept > EBPF_MAX_VALUES / 2;
+}

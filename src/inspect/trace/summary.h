@@ -46,6 +46,9 @@ void trace_summary_init(struct trace_summary *summary, const struct catalog *cat
                         const struct profile *profile);
 void trace_summary_deinit(struct trace_summary *summary);
 
+/** Whether the kernel's table of values was so full that some calls' values left it. */
+bool trace_summary_lost_values(const struct trace_summary *summary);
+
 /** The latency that `share` of the timed calls stay within, right to 1 part in 16. */
 uint64_t probe_summary_percentile_ns(const struct probe_summary *probe, double share);
 
