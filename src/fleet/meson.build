@@ -26,6 +26,7 @@ sources += files(
   'store/batch.c',
   'store/clickhouse/clickhouse_store.c',
   'store/clickhouse/read.c',
+  'store/clickhouse/rows.c',
   'store/clickhouse/shard.c',
   'store/clickhouse/upkeep.c',
   'store/clickhouse/write.c',

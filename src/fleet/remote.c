@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "http/address.h"
 
 #define MAX_SHOWN_LENGTH 600
 
@@ -9,6 +10,7 @@ struct error *remote_init(struct remote *remote, const char *url, const char *to
                           const char *ca_file)
 {
     TRY(http_check_url(url));
+    TRY(http_client_load());
     if (ca_file && access(ca_file, R_OK) != 0)
         return error_errno(errno, "cannot read %s", ca_file);
     remote->url = xstrndup(url, strlen(url) - text_ends_with(url, "/"));
@@ -24,8 +26,7 @@ void remote_deinit(struct remote *remote)
     tokens_deinit(&remote->tokens);
 }
 
-/** A refusal is a line with its cause, and perhaps one with the next step. */
-static struct error *refusal(const struct remote *remote, struct http_reply *reply)
+struct error *remote_refusal(const struct remote *remote, struct http_reply *reply)
 {
     CLEANUP(free_p) char *text = xstrndup(buffer_text(&reply->body), MAX_SHOWN_LENGTH);
     char *rest = text;
@@ -49,5 +50,5 @@ struct error *remote_call(const struct remote *remote, struct http_call call,
         reply->status = 0;
         return error_wrap(err, "cannot reach %s", remote->name);
     }
-    return reply->status == HTTP_OK ? NULL : refusal(remote, reply);
+    return reply->status == HTTP_OK ? NULL : remote_refusal(remote, reply);
 }

@@ -22,3 +22,6 @@ void remote_deinit(struct remote *remote);
  */
 MUST_USE struct error *remote_call(const struct remote *remote, struct http_call call,
                                    struct http_reply *reply);
+
+/** The error in a reply that is a line with its cause, and perhaps one with the next step. */
+MUST_USE struct error *remote_refusal(const struct remote *remote, struct http_reply *reply);

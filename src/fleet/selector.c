@@ -189,8 +189,9 @@ static struct error *compare(struct selector *selector, const struct matcher *ma
     int result = pcre2_match(matcher->pattern, (PCRE2_SPTR)value, PCRE2_ZERO_TERMINATED, 0, 0,
                              selector->match_data, selector->match_limits);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
-        return error_new(ERROR_LIMIT, "the pattern for '%s' takes too long to match",
-                         matcher->label.key);
+        return error_new(ERROR_LIMIT,
+                         "the pattern for '%s' takes too long to match: the limit is %s steps",
+                         matcher->label.key, format_count(MATCH_STEP_LIMIT).text);
     *same = result >= 0;
     return NULL;
 }

@@ -24,7 +24,7 @@ static struct error *add_line(struct tokens *tokens, const char *line)
     return NULL;
 }
 
-static struct error *add_lines(struct tokens *tokens, char *text)
+struct error *tokens_parse(char *text, struct tokens *tokens)
 {
     if (text_starts_with(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
@@ -38,7 +38,7 @@ struct error *tokens_read(const char *path, struct tokens *tokens)
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     TRY(file_read(path, MAX_TOKEN_FILE_SIZE, &contents));
     CLEANUP(free_p) char *text = buffer_release(&contents);
-    return error_hint(error_wrap(add_lines(tokens, text), "%s", path),
+    return error_hint(error_wrap(tokens_parse(text, tokens), "%s", path),
                       "make one with: head -c 24 /dev/urandom | base64");
 }
 

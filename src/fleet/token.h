@@ -17,6 +17,9 @@ struct tokens {
 };
 
 /** Reads a token from each line, of which there must be one at least. `#` starts a comment line. */
+MUST_USE struct error *tokens_parse(char *text, struct tokens *tokens);
+
+/** The same, from a file. */
 MUST_USE struct error *tokens_read(const char *path, struct tokens *tokens);
 void tokens_deinit(struct tokens *tokens);
 

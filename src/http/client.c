@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "http/address.h"
 
 #define MAX_REPLY_SIZE (2 * GIB)
 #define CONNECT_TIMEOUT_MS 10000L
@@ -45,38 +46,13 @@ static void load_curl(void)
     curl.loaded = found && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
-static struct error *need_curl(void)
+struct error *http_client_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_curl);
     if (curl.loaded)
         return NULL;
     return error_hint(error_new(ERROR_UNSUPPORTED, "cannot load libcurl"), "install libcurl4");
-}
-
-/** Where the host starts: after the scheme and any user and password. */
-static const char *url_host(const char *url)
-{
-    const char *scheme_end = strstr(url, "://");
-    const char *authority = scheme_end ? scheme_end + strlen("://") : url;
-    const char *user_end = memrchr(authority, '@', strcspn(authority, "/"));
-    return user_end ? user_end + 1 : authority;
-}
-
-char *http_url_for_display(const char *url)
-{
-    const char *scheme_end = strstr(url, "://");
-    int length = scheme_end ? (int)(scheme_end - url) + (int)strlen("://") : 0;
-    return xasprintf("%.*s%s", length, url, url_host(url));
-}
-
-struct error *http_check_url(const char *url)
-{
-    bool has_scheme = text_starts_with(url, "http://") || text_starts_with(url, "https://");
-    if (has_scheme && strcspn(url_host(url), ":/") && !strpbrk(url, "?# \t\r\n"))
-        return need_curl();
-    CLEANUP(free_p) char *shown = http_url_for_display(url);
-    return error_new(ERROR_USAGE, "'%s' is not a URL such as http://HOST:PORT", shown);
 }
 
 static size_t receive(char *bytes, size_t item_size, size_t count, void *context)
@@ -119,9 +95,7 @@ static void configure(CURL *handle, const struct http_call *call)
     curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     curl.easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, should_give_up);
     curl.easy_setopt(handle, CURLOPT_XFERINFODATA, call);
-    const char *host = url_host(call->url);
-    if (text_starts_with(host, "127.") || text_starts_with(host, "localhost") ||
-        text_starts_with(host, "[::1]"))
+    if (http_url_is_loopback(call->url))
         curl.easy_setopt(handle, CURLOPT_PROXY, ""); // a proxy's loopback is not ours
     if (call->ca_file) {
         curl.easy_setopt(handle, CURLOPT_CAINFO, call->ca_file);
@@ -136,7 +110,7 @@ static void configure(CURL *handle, const struct http_call *call)
 
 struct error *http_send(const struct http_call *call, struct http_reply *reply)
 {
-    TRY(need_curl());
+    TRY(http_client_load());
     char detail[CURL_ERROR_SIZE] = "";
     CURL *handle = must_allocate(curl.easy_init());
     struct curl_slist *headers = make_headers(call);

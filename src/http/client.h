@@ -23,15 +23,12 @@ struct http_reply {
     struct buffer body;
 };
 
+/** Loads libcurl now, to learn early that it is missing. */
+MUST_USE struct error *http_client_load(void);
+
 /** Fails only if no whole reply came; any status is a success. `reply` starts zeroed. */
 MUST_USE struct error *http_send(const struct http_call *call, struct http_reply *reply);
 void http_reply_deinit(struct http_reply *reply);
-
-/** Refuses what is not an http:// or https:// URL without a query. */
-MUST_USE struct error *http_check_url(const char *url);
-
-/** The URL without its user and password, to show. The caller frees it. */
-char *http_url_for_display(const char *url);
 
 /** Appends NAME=VALUE, escaped, to a URL or query string, after '?' or '&' as fits. */
 void http_append_parameter(struct buffer *url, const char *name, const char *value);

@@ -4,13 +4,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <netdb.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-
-#define LOOPBACK_ADDRESS "127.0.0.1"
+#include "http/address.h"
 
 struct http_listener {
     int fd;
@@ -27,31 +25,6 @@ union socket_address {
 };
 
 DEFINE_CLEANUP(freeaddrinfo, struct addrinfo *)
-
-// The HOST of "HOST", "HOST:PORT" or "[HOST]:PORT", to be freed. `*rest` is what follows it.
-static char *split_host(const char *text, const char **rest)
-{
-    const char *bracket = *text == '[' ? strchr(text, ']') : NULL;
-    *rest = bracket ? bracket + 1 : text + strcspn(text, ":");
-    return bracket ? xstrndup(text + 1, (size_t)(bracket - text - 1))
-                   : xstrndup(text, (size_t)(*rest - text));
-}
-
-static struct error *parse_address(const char *address, char **host, const char **port)
-{
-    uint64_t number;
-    CLEANUP(free_p) char *name = NULL;
-    *port = address;
-    if (strchr(address, ':')) {
-        name = split_host(address, port);
-        *port += **port == ':';
-    }
-    if (!parse_u64(*port, &number) || number > UINT16_MAX)
-        return error_hint(error_new(ERROR_USAGE, "'%s' is not an address to listen on", address),
-                          "write [HOST]:PORT, such as :8080, 0.0.0.0:8080 or [::1]:8080");
-    *host = xstrdup(name && *name ? name : LOOPBACK_ADDRESS);
-    return NULL;
-}
 
 // Returns the socket, or -1 with errno set.
 static int listen_at(const struct addrinfo *address)
@@ -121,7 +94,7 @@ struct error *http_listener_open(const char *address, struct http_listener **out
     CLEANUP(http_listener_destroy_p) struct http_listener *listener = xcalloc(1, sizeof *listener);
     listener->fd = -1;
     const char *port;
-    TRY(parse_address(address, &listener->host, &port));
+    TRY(http_parse_address(address, &listener->host, &port));
     TRY(bind_socket(listener, port, address));
     TRY(describe_socket(listener));
     *out = TAKE(listener);
@@ -156,13 +129,6 @@ const char *http_listener_authority(const struct http_listener *listener)
 
 bool http_listener_accepts_host(const struct http_listener *listener, const char *host)
 {
-    const char *rest;
-    CLEANUP(free_p) char *name = split_host(host, &rest);
-    uint64_t port;
-    if (*rest && (*rest != ':' || !parse_u64(rest + 1, &port)))
-        return false;
-    struct in6_addr number;
-    return inet_pton(AF_INET, name, &number) == 1 || inet_pton(AF_INET6, name, &number) == 1 ||
-           strcasecmp(name, "localhost") == 0 || strcasecmp(name, listener->host) == 0 ||
-           (!listener->loopback && strcasecmp(name, listener->machine) == 0);
+    return http_host_matches(host, listener->host) ||
+           (!listener->loopback && http_host_matches(host, listener->machine));
 }

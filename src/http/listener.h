@@ -12,8 +12,8 @@ struct error;
 struct http_listener;
 
 /**
- * Listens on `address`: "HOST:PORT", "[IPV6]:PORT", ":PORT" or "PORT". No host means loopback, and
- * port 0 lets the system choose. The socket is closed on exec.
+ * Listens on `address`, as http_parse_address() reads it. Port 0 lets the system choose. The socket
+ * is closed on exec.
  */
 struct error *http_listener_open(const char *address, struct http_listener **out)
     __attribute__((warn_unused_result));

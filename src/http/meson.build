@@ -5,6 +5,7 @@ endforeach
 libraries += cc.find_library('dl', required: false)
 
 sources += files(
+  'address.c',
   'client.c',
   'listener.c',
   'mhd.c',

@@ -45,6 +45,14 @@ static void refuse_body(const struct http_server *server, struct http_request *r
     refuse(request, HTTP_CONTENT_TOO_LARGE, reason);
 }
 
+static void refuse_connection(const struct http_server *server, struct http_request *request)
+{
+    CLEANUP(free_p)
+    char *reason = xasprintf("the server is at its limit of %s connections\n",
+                             format_count(server->options.max_connections).text);
+    refuse(request, HTTP_UNAVAILABLE, reason);
+}
+
 static uint64_t stated_body_size(const struct http_request *request)
 {
     const char *length = http_request_header(request, "Content-Length");
@@ -57,7 +65,7 @@ static void screen(const struct http_server *server, struct http_request *reques
     const struct http_server_options *options = &server->options;
     const char *host = http_request_header(request, "Host");
     if (server->connection_count > options->max_connections)
-        refuse(request, HTTP_UNAVAILABLE, "the server is at its limit of connections\n");
+        refuse_connection(server, request);
     else if (!options->any_host && host && !http_listener_accepts_host(server->listener, host))
         refuse(request, HTTP_FORBIDDEN,
                "the Host header does not name this server: use its address, or localhost\n");

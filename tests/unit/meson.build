@@ -10,9 +10,9 @@ unit_tests = [
   'base/containers',
   'base/text',
   'channel/ring',
+  'fleet/back_off',
   'fleet/expiry',
   'fleet/labels',
-  'fleet/query_limits',
   'format/round_trip',
   'profile/merge_filter',
   'profile/sonde_file',
@@ -20,6 +20,10 @@ unit_tests = [
   'unwind/readelf',
   'unwind/stepping',
 ]
+
+more_link_args = {
+  'fleet/back_off': ['-Wl,--wrap=clock_gettime,--wrap=pthread_cond_timedwait,--wrap=remote_call'],
+}
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
@@ -29,6 +33,7 @@ if cmocka.found()
       name.underscorify() + '_test',
       name + '_test.c',
       dependencies: [core, cmocka],
+      link_args: more_link_args.get(name, []),
       build_by_default: false,
     )
     test(name, program, timeout: 300)

@@ -132,8 +132,8 @@ static uint64_t room_taken(const struct entry *entry)
     return (entry->size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
 }
 
-/** Keeps the newest that fit, and always the very last. Gives how many it dropped. */
-static size_t drop_oldest(struct spool *spool)
+/** Keeps the newest that fit, and always the very last. The error names a bound that was met. */
+static struct error *drop_oldest(struct spool *spool)
 {
     size_t count = spool->entries.count;
     uint64_t total = 0, in_memory = 0;
@@ -146,7 +146,16 @@ static size_t drop_oldest(struct spool *spool)
         if (!fits && i + 1 < count)
             remove_at(spool, i);
     }
-    return count - spool->entries.count;
+    if (spool->entries.count == count)
+        return NULL;
+    if (total > spool->max_bytes)
+        return error_new(ERROR_LIMIT,
+                         "the spool is full at %s, so the oldest profiles are being dropped",
+                         format_size(spool->max_bytes).text);
+    return error_new(ERROR_LIMIT,
+                     "the spool takes no profiles and the %s in memory are full, so the oldest "
+                     "are being dropped",
+                     format_size(MAX_BYTES_IN_MEMORY).text);
 }
 
 struct error *spool_add(struct spool *spool, struct bytes upload)
@@ -157,9 +166,7 @@ struct error *spool_add(struct spool *spool, struct bytes upload)
     VEC_PUSH(&spool->entries,
              (struct entry){number, upload.size, xmemdup(upload.data, upload.size)});
     CLEANUP(error_destroy_p) struct error *err = move_to_disk(spool, &VEC_LAST(&spool->entries));
-    if (drop_oldest(spool))
-        return error_new(ERROR_LIMIT,
-                         "the spool is full, so the oldest profiles are being dropped");
+    TRY(drop_oldest(spool));
     return error_wrap(TAKE(err), "profiles wait in memory, for the spool does not take them");
 }
 

@@ -81,8 +81,8 @@ static bool has_expired(const struct store_scope *scope, struct horizons now)
     return moved && scope->range.from_s < now.detail_s;
 }
 
-struct error *match_read(struct store *store, const struct query *query, match_reader *reader,
-                         void *context)
+static struct error *read_until_whole(struct store *store, const struct query *query,
+                                      match_reader *reader, void *context)
 {
     for (;;) {
         CLEANUP(match_deinit) struct match match = {0};
@@ -98,6 +98,16 @@ struct error *match_read(struct store *store, const struct query *query, match_r
     }
 }
 
+struct error *match_read(struct store *store, const struct query *query, match_reader *reader,
+                         void *context)
+{
+    struct error *err = read_until_whole(store, query, reader, context);
+    // A database that is cut off at the deadline only seems to be away.
+    if (err && err->kind == ERROR_SYSTEM && !err->hint && monotonic_ns() > query->deadline_ns)
+        return error_hint(err, "narrow the query, or raise the server's --query-timeout");
+    return err;
+}
+
 struct error *match_find_lost(const struct match *match, struct series_list *lost)
 {
     return find(match, NULL, lost);
@@ -106,11 +116,5 @@ struct error *match_find_lost(const struct match *match, struct series_list *los
 struct error *match_sum(const struct match *match, struct sum_request request, struct sums *sums)
 {
     request.scope = match->scope;
-    if (!request.series.count)
-        return NULL;
-    struct error *err = match->store->ops->sum(match->store, &request, sums);
-    // A database that is cut off at the deadline only seems to be away.
-    if (err && !err->hint && monotonic_ns() > match->scope.deadline_ns)
-        return error_hint(err, "narrow the query, or raise the server's --query-timeout");
-    return err;
+    return request.series.count ? match->store->ops->sum(match->store, &request, sums) : NULL;
 }

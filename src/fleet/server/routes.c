@@ -112,8 +112,12 @@ static struct error *run_query(struct server *server, const struct route *route,
 {
     struct timespec until =
         timespec_from_ns(clock_ns(CLOCK_REALTIME) + server->options.query_timeout_ns);
-    if (sem_timedwait(&server->query_slots, &until) != 0)
-        return error_errno(EAGAIN, "the server is busy with other queries");
+    if (sem_timedwait(&server->query_slots, &until) != 0) {
+        struct error *busy = error_new(
+            ERROR_SYSTEM, "the server is at its limit of %d queries at once", QUERY_SLOTS);
+        busy->system_errno = EAGAIN;
+        return error_hint(busy, "ask again later");
+    }
     uint64_t start_ns = monotonic_ns();
     struct error *err = route->handler(server, request);
     sem_post(&server->query_slots);

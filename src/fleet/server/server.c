@@ -9,11 +9,6 @@
 #define KEPT_FREE_SIZE (16 * MIB)
 #define QUIET_NS (10 * NS_PER_SECOND)
 
-enum {
-    UPLOAD_SLOTS = 8,
-    QUERY_SLOTS = 8,
-};
-
 void server_warn(struct server *server, const char *doing, const struct error *err)
 {
     if (monotonic_ns() < server->quiet_until_ns)

@@ -1,5 +1,6 @@
 #include "fleet/server/stack_loader.h"
 
+#include "base/text.h"
 #include "fleet/store/location.h"
 
 #define NOT_LOADED UINT64_MAX
@@ -40,6 +41,10 @@ static struct error *take_stack(void *context, uint64_t key, struct bytes body)
     struct stored_stack stack = {.key = key, .first_frame = loader->frames.count};
     struct cursor in = cursor_over(body.data, body.size);
     for (; cursor_left(&in); stack.depth++) {
+        if (loader->frames.count == MAX_QUERY_FRAMES)
+            return error_hint(error_new(ERROR_LIMIT, "the answer has more than %s frames",
+                                        format_count(MAX_QUERY_FRAMES).text),
+                              "narrow the selector or the range");
         // Until it is loaded, a location's value is its own position, plus one.
         uint64_t *number = map_slot(&loader->locations, cursor_uleb128(&in));
         if (!*number)
@@ -60,11 +65,6 @@ static struct error *take_location(void *context, uint64_t key, struct bytes bod
     return *location ? NULL : missing();
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /** Has the sink give a value to every key of `wanted`. */
 static struct error *load_all(const struct match *match, enum entry_kind kind, struct map *wanted,
                               struct entry_sink sink)
@@ -74,7 +74,7 @@ static struct error *load_all(const struct match *match, enum entry_kind kind, s
         entry->value = NOT_LOADED;
         VEC_PUSH(&keys, entry->key);
     }
-    VEC_SORT(&keys, compare_keys);
+    VEC_SORT(&keys, compare_u64);
     TRY(match->store->ops->load(match->store, &match->scope, kind, &keys, sink));
     VEC_EACH (entry, &wanted->entries)
         if (entry->value == NOT_LOADED)

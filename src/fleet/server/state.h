@@ -10,6 +10,11 @@
 #include "fleet/server/server.h"
 #include "http/server.h"
 
+enum {
+    UPLOAD_SLOTS = 8,
+    QUERY_SLOTS = 8,
+};
+
 struct server {
     struct server_options options;
     struct http_server *http;

@@ -118,7 +118,8 @@ static struct error *add_chunk_for(struct filler *filler, const struct sample *s
                                    uint64_t *number)
 {
     if (filler->chunks.entries.count > MAX_BATCH_SERIES)
-        return error_new(ERROR_LIMIT, "the upload has more than %d series", MAX_BATCH_SERIES);
+        return error_new(ERROR_LIMIT, "the upload has more than %s series",
+                         format_count(MAX_BATCH_SERIES).text);
     const struct profile *profile = filler->profile;
     const struct metric *metric = &profile->metrics.items[sample->metric];
     struct series series = {.metric = profile_text(profile, metric->name),

@@ -18,7 +18,7 @@ struct error *store_check_limits(const struct store_scope *scope, size_t point_c
     if (point_count > MAX_QUERY_POINTS)
         return error_hint(error_new(ERROR_LIMIT, "the answer has more than %s distinct stacks",
                                     format_count(MAX_QUERY_POINTS).text),
-                          "narrow the selector or the range");
+                          "narrow the selector or the range, or keep fewer labels");
     return NULL;
 }
 

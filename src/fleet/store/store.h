@@ -16,6 +16,7 @@ enum {
     STORE_SCHEMA_VERSION = 1,
     MAX_QUERY_SERIES = 1000000,
     MAX_QUERY_POINTS = 5000000,
+    MAX_QUERY_FRAMES = 256 * 1024 * 1024, // over all of its distinct stacks
 };
 
 /** What a store has given up. Both are whole hours, and only ever move forward. */

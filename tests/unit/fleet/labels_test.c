@@ -103,7 +103,7 @@ TEST(an_upload_is_limited_in_series)
     CLEANUP(vec_deinit) label_vec labels = {0};
     labels_set(&labels, "no_spaces_", "short");
     CLEANUP(batch_deinit) struct batch refused = {0}, batch = {0};
-    assert_error(batch_fill(&refused, profile, &labels), "more than 10000 series");
+    assert_error(batch_fill(&refused, profile, &labels), "more than 10,000 series");
     profile->samples.count--;
     assert_ok(batch_fill(&batch, profile, &labels));
 }

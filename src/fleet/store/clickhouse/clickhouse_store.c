@@ -97,14 +97,19 @@ struct horizons_job {
     struct horizons *horizons;
 };
 
+static void take_later(int64_t *time_s, uint64_t stated_s)
+{
+    *time_s = MAX(*time_s, (int64_t)MIN(stated_s, (uint64_t)LATEST_TIME_S));
+}
+
 static struct error *read_horizons(struct shard *shard, void *context, pthread_mutex_t *lock)
 {
     struct horizons_job *job = context;
     uint64_t state[STATE_COLUMNS];
     TRY(read_state(shard, job->shard_count, state));
     pthread_mutex_lock(lock);
-    job->horizons->data_s = MAX(job->horizons->data_s, (int64_t)state[STATE_DATA_HORIZON]);
-    job->horizons->detail_s = MAX(job->horizons->detail_s, (int64_t)state[STATE_DETAIL_HORIZON]);
+    take_later(&job->horizons->data_s, state[STATE_DATA_HORIZON]);
+    take_later(&job->horizons->detail_s, state[STATE_DETAIL_HORIZON]);
     pthread_mutex_unlock(lock);
     return NULL;
 }

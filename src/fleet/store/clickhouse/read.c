@@ -10,12 +10,17 @@ enum {
 // processor's caches and take most of the time.
 #define SMALL_BLOCKS " SETTINGS max_block_size = 32"
 
-/** The list, for IN, of the keys that one statement takes from `first` on. The caller frees it. */
+/**
+ * The set, for IN, of the keys that one statement takes from `first` on. The caller frees it.
+ * A plain list would become the name of a column, which version 18 copies for every block.
+ */
 static char *list_keys(const u64_vec *keys, size_t first)
 {
     struct buffer list = {0};
+    buffer_append_text(&list, "SELECT toUInt64(arrayJoin([");
     for (size_t i = first; i < MIN(keys->count, first + KEYS_PER_STATEMENT); i++)
         buffer_printf(&list, "%s%" PRIu64, i == first ? "" : ",", keys->items[i]);
+    buffer_append_text(&list, "]))");
     return buffer_release(&list);
 }
 
@@ -29,20 +34,12 @@ struct entries_job {
 static struct error *visit_entries(struct shard *shard, void *context, pthread_mutex_t *lock)
 {
     const struct entries_job *job = context;
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    CLEANUP(rows_deinit) struct rows rows = {0};
     TRY(shard_select(shard, job->scope->deadline_ns, &rows,
                      "SELECT key, body FROM entries WHERE kind = %d AND %s", job->kind,
                      job->condition));
-    struct cursor in = cursor_over(rows.data, rows.size);
-    struct error *err = NULL;
     pthread_mutex_lock(lock);
-    while (!err && cursor_left(&in)) {
-        uint64_t key = cursor_u64(&in);
-        struct cursor body = cursor_slice(&in, cursor_uleb128(&in));
-        err = in.failed
-                  ? shard_bad_rows(shard)
-                  : job->sink.visit(job->sink.context, key, (struct bytes){body.data, body.size});
-    }
+    struct error *err = rows_visit_entries(&rows, job->sink);
     pthread_mutex_unlock(lock);
     return err;
 }
@@ -76,18 +73,6 @@ struct sum_job {
     struct sums *sums;
 };
 
-static struct error *add_rows(const struct shard *shard, const struct buffer *rows,
-                              struct sums *sums)
-{
-    struct cursor in = cursor_over(rows->data, rows->size);
-    while (cursor_left(&in)) {
-        uint64_t key = cursor_u64(&in);
-        uint64_t count = cursor_u64(&in);
-        sums_add(sums, (struct point){key, count, cursor_u64(&in)});
-    }
-    return in.failed ? shard_bad_rows(shard) : NULL;
-}
-
 /** Has the shard add up the rows of `table` that are selected and that meet `condition`. */
 static struct error *sum_table(const struct shard *shard, const struct sum_job *job,
                                const char *table, const char *condition, pthread_mutex_t *lock)
@@ -107,13 +92,13 @@ static struct error *sum_table(const struct shard *shard, const struct sum_job *
         buffer_printf(&sql, ", sum(total_count), sum(total_weight) FROM %s FINAL", table);
 
     bool joins_many = request->by == SUM_BY_STACK && !request->latest_only;
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    CLEANUP(rows_deinit) struct rows rows = {0};
     TRY(shard_select(shard, request->scope.deadline_ns, &rows,
                      "%s WHERE %s AND (%s) GROUP BY key LIMIT %d%s", buffer_text(&sql),
                      job->selection, condition, MAX_QUERY_POINTS + 1,
                      joins_many ? SMALL_BLOCKS : ""));
     pthread_mutex_lock(lock);
-    struct error *err = add_rows(shard, &rows, job->sums);
+    struct error *err = rows_add_points(&rows, job->sums);
     size_t point_count = job->sums->points.count;
     pthread_mutex_unlock(lock);
     return err ? err : store_check_limits(&request->scope, point_count);
@@ -145,18 +130,18 @@ static struct error *find_rolled_up(const struct shard *shard, const struct sum_
         return NULL;
 
     // Rollups are counted first: a chunk that arrives in between then only makes one look stale.
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    CLEANUP(rows_deinit) struct rows rows = {0};
     CLEANUP(sums_deinit) struct sums rolled = {0}, stored = {0};
     TRY(shard_select(shard, request->scope.deadline_ns, &rows,
                      "SELECT toUInt64(time) AS hour, sum(chunk_count), toUInt64(0) FROM hours FINAL"
                      " WHERE %s GROUP BY hour ORDER BY hour",
                      job->selection));
-    TRY(add_rows(shard, &rows, &rolled));
+    TRY(rows_add_points(&rows, &rolled));
     TRY(shard_select(shard, request->scope.deadline_ns, &rows,
                      "SELECT toUInt64(" SQL_HOUR ") AS hour, count(), toUInt64(0)"
                      " FROM chunks FINAL WHERE %s GROUP BY hour",
                      job->selection));
-    TRY(add_rows(shard, &rows, &stored));
+    TRY(rows_add_points(&rows, &stored));
     VEC_EACH (hour, &rolled.points) {
         int64_t hour_s = (int64_t)hour->key;
         if (hour_s >= whole.from_s && hour_s < whole.to_s &&
@@ -205,8 +190,13 @@ struct error *clickhouse_sum(struct store *store, const struct sum_request *requ
                              struct sums *sums)
 {
     struct time_range range = request->scope.range;
-    for (size_t first = 0; first < request->series.count; first += KEYS_PER_STATEMENT) {
-        CLEANUP(free_p) char *list = list_keys(&request->series, first);
+    // Rows lie in the order of their series. In any other, each statement would read them all.
+    CLEANUP(vec_deinit) u64_vec series = {0};
+    VEC_EACH (key, &request->series)
+        VEC_PUSH(&series, *key);
+    VEC_SORT(&series, compare_u64);
+    for (size_t first = 0; first < series.count; first += KEYS_PER_STATEMENT) {
+        CLEANUP(free_p) char *list = list_keys(&series, first);
         CLEANUP(free_p)
         char *selection = xasprintf("series IN (%s) AND time >= %" PRId64 " AND time < %" PRId64,
                                     list, range.from_s, range.to_s);

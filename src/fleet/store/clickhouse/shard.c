@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "http/address.h"
 #include "http/client.h"
 #include "http/status.h"
 
@@ -66,7 +67,7 @@ static void build_url(const struct shard *shard, const struct statement *stateme
 }
 
 static struct error *send_statement(const struct shard *shard, const struct statement *statement,
-                                    struct buffer *rows)
+                                    struct rows *rows)
 {
     CLEANUP(buffer_deinit) struct buffer url = {0};
     build_url(shard, statement, &url);
@@ -82,8 +83,8 @@ static struct error *send_statement(const struct shard *shard, const struct stat
                          reply.status, (int)MIN(strcspn(reason, "\n"), SHOWN_ERROR_LENGTH), reason);
     }
     if (rows) {
-        buffer_deinit(rows);
-        *rows = reply.body;
+        rows_deinit(rows);
+        *rows = (struct rows){shard->name, reply.body};
         reply.body = (struct buffer){0};
     }
     return NULL;
@@ -113,7 +114,7 @@ struct error *shard_run(const struct shard *shard, const char *format, ...)
     return send_statement(shard, &statement, NULL);
 }
 
-struct error *shard_select(const struct shard *shard, uint64_t deadline_ns, struct buffer *rows,
+struct error *shard_select(const struct shard *shard, uint64_t deadline_ns, struct rows *rows,
                            const char *format, ...)
 {
     va_list args;
@@ -130,12 +131,9 @@ struct error *shard_select(const struct shard *shard, uint64_t deadline_ns, stru
 struct error *shard_select_numbers(const struct shard *shard, const char *sql, uint64_t *numbers,
                                    size_t count)
 {
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    CLEANUP(rows_deinit) struct rows rows = {0};
     TRY(shard_select(shard, monotonic_ns() + PROMPT_TIMEOUT_NS, &rows, "%s", sql));
-    struct cursor in = cursor_over(rows.data, rows.size);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = cursor_u64(&in);
-    return in.failed || cursor_left(&in) ? shard_bad_rows(shard) : NULL;
+    return rows_read_numbers(&rows, numbers, count);
 }
 
 struct error *shard_insert(const struct shard *shard, const char *table, const struct buffer *rows)
@@ -148,9 +146,4 @@ struct error *shard_insert(const struct shard *shard, const char *table, const s
                                   .body = buffer_bytes(rows),
                                   .timeout_ns = PROMPT_TIMEOUT_NS};
     return send_statement(shard, &statement, NULL);
-}
-
-struct error *shard_bad_rows(const struct shard *shard)
-{
-    return error_new(ERROR_SYSTEM, "ClickHouse at %s sent malformed rows", shard->name);
 }

@@ -1,9 +1,7 @@
 /** One ClickHouse server, spoken to over HTTP. Rows travel in its RowBinary format. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
-#include "base/hash.h"
+#include "fleet/store/clickhouse/rows.h"
 
 struct shard {
     char *url; // of the server, without the database
@@ -31,7 +29,7 @@ MUST_USE PRINTF_LIKE(2) struct error *shard_run(const struct shard *shard, const
 /** Replaces `rows` with those of a query. A `deadline_ns` of 0 allows the time that upkeep needs.
  */
 MUST_USE PRINTF_LIKE(4) struct error *shard_select(const struct shard *shard, uint64_t deadline_ns,
-                                                   struct buffer *rows, const char *format, ...);
+                                                   struct rows *rows, const char *format, ...);
 
 /** Reads the one row of a query that gives `count` numbers of 64 bits. */
 MUST_USE struct error *shard_select_numbers(const struct shard *shard, const char *sql,
@@ -40,6 +38,3 @@ MUST_USE struct error *shard_select_numbers(const struct shard *shard, const cha
 /** Inserts rows, if there are any. */
 MUST_USE struct error *shard_insert(const struct shard *shard, const char *table,
                                     const struct buffer *rows);
-
-/** The error for rows that do not have the shape asked for. */
-MUST_USE struct error *shard_bad_rows(const struct shard *shard);

@@ -36,10 +36,12 @@ static struct error *roll_up_hour(const struct shard *shard, int64_t hour_s)
 static struct error *roll_up_range(const struct shard *shard, struct time_range range)
 {
     CLEANUP(free_p) char *stale_hours = select_stale(SQL_HOUR, range);
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    CLEANUP(rows_deinit) struct rows rows = {0};
     TRY(shard_select(shard, 0, &rows, "%s", stale_hours));
-    for (struct cursor in = cursor_over(rows.data, rows.size); cursor_left(&in);)
-        TRY(roll_up_hour(shard, (int64_t)cursor_u64(&in)));
+    CLEANUP(vec_deinit) u64_vec hours_s = {0};
+    TRY(rows_read_times(&rows, &hours_s));
+    VEC_EACH (hour_s, &hours_s)
+        TRY(roll_up_hour(shard, (int64_t)*hour_s));
     return NULL;
 }
 
@@ -65,6 +67,13 @@ struct error *clickhouse_roll_up(struct store *store)
 #define OWN_PARTS "FROM system.parts WHERE active AND rows > 0 AND database = currentDatabase()"
 #define PART_DAY "toUInt64OrZero(partition)"
 
+/** A day of 0 means none. */
+static void take_earlier(int64_t *time_s, uint64_t day)
+{
+    if (day && day <= (uint64_t)(*time_s / DAY_S))
+        *time_s = (int64_t)day * DAY_S;
+}
+
 static struct error *add_usage(struct shard *shard, void *context, pthread_mutex_t *lock)
 {
     enum {
@@ -72,7 +81,7 @@ static struct error *add_usage(struct shard *shard, void *context, pthread_mutex
         FIRST_DAY_OF_CHUNKS,
         FIRST_DAY_OF_HOURS,
         COLUMNS
-    }; // a day of 0 means none
+    };
     uint64_t row[COLUMNS];
     TRY(shard_select_numbers(shard,
                              "SELECT sum(bytes_on_disk), minIf(" PART_DAY ", table = 'chunks'),"
@@ -81,11 +90,8 @@ static struct error *add_usage(struct shard *shard, void *context, pthread_mutex
     struct store_usage *usage = context;
     pthread_mutex_lock(lock);
     usage->bytes += row[BYTES];
-    if (row[FIRST_DAY_OF_CHUNKS])
-        usage->oldest.detail_s =
-            MIN(usage->oldest.detail_s, (int64_t)row[FIRST_DAY_OF_CHUNKS] * DAY_S);
-    if (row[FIRST_DAY_OF_HOURS])
-        usage->oldest.data_s = MIN(usage->oldest.data_s, (int64_t)row[FIRST_DAY_OF_HOURS] * DAY_S);
+    take_earlier(&usage->oldest.detail_s, row[FIRST_DAY_OF_CHUNKS]);
+    take_earlier(&usage->oldest.data_s, row[FIRST_DAY_OF_HOURS]);
     pthread_mutex_unlock(lock);
     return NULL;
 }
@@ -98,13 +104,15 @@ struct error *clickhouse_usage(struct store *store, struct store_usage *usage)
 
 static struct error *drop_days_before(const struct shard *shard, const char *table, int64_t time_s)
 {
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    CLEANUP(rows_deinit) struct rows rows = {0};
     TRY(shard_select(shard, 0, &rows,
                      "SELECT DISTINCT " PART_DAY " AS day " OWN_PARTS
                      " AND table = '%s' AND day < %" PRId64,
                      table, time_s / DAY_S));
-    for (struct cursor in = cursor_over(rows.data, rows.size); cursor_left(&in);)
-        TRY(shard_run(shard, "ALTER TABLE %s DROP PARTITION %" PRIu64, table, cursor_u64(&in)));
+    CLEANUP(vec_deinit) u64_vec days = {0};
+    TRY(rows_read_times(&rows, &days));
+    VEC_EACH (day, &days)
+        TRY(shard_run(shard, "ALTER TABLE %s DROP PARTITION %" PRIu64, table, *day));
     return NULL;
 }
 

@@ -5,7 +5,7 @@ enum {
 };
 
 /** The rows of one write. */
-struct rows {
+struct new_rows {
     struct shard *shard;
     struct buffer entries;
     struct buffer chunks;
@@ -14,7 +14,7 @@ struct rows {
     u64_vec location_keys;
 };
 
-static void rows_deinit(struct rows *rows)
+static void new_rows_deinit(struct new_rows *rows)
 {
     buffer_deinit(&rows->entries);
     buffer_deinit(&rows->chunks);
@@ -40,7 +40,7 @@ struct entry {
 };
 
 /** True, once, for an entry that the shard does not hold as used on that day. */
-static bool claim_entry(struct rows *rows, struct entry entry)
+static bool claim_entry(struct new_rows *rows, struct entry entry)
 {
     uint64_t id = hash_pair(entry.kind, entry.key);
     const uint64_t *known = map_find(&rows->shard->known, id);
@@ -66,7 +66,7 @@ static void append_entry(struct buffer *out, struct entry entry, const u64_vec *
     buffer_append(out, body.data, body.size);
 }
 
-static void add_entries(struct rows *rows, const struct batch *batch)
+static void add_entries(struct new_rows *rows, const struct batch *batch)
 {
     const u64_vec no_terms = {0};
     uint32_t day = (uint32_t)(batch->time_s / DAY_S);
@@ -119,7 +119,7 @@ struct error *clickhouse_write(struct store *store, size_t position,
     struct shard *shard = &clickhouse_store_of(store)->shards[position];
     if (shard->known.entries.count > MAX_KNOWN_ENTRIES)
         map_deinit(&shard->known);
-    CLEANUP(rows_deinit) struct rows rows = {.shard = shard};
+    CLEANUP(new_rows_deinit) struct new_rows rows = {.shard = shard};
     int64_t earliest_s = LATEST_TIME_S;
     for (size_t i = 0; i < count; i++) {
         add_entries(&rows, batches[i]);
