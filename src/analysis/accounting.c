@@ -62,6 +62,18 @@ static void warn_of_few_samples(const struct analysis *analysis, warning_vec *wa
                                  buffer_text(&count), remedy));
 }
 
+static const char *remedy_for_cut_stacks(const struct profile *profile)
+{
+    const char *engine = profile_fact(profile, FACT_ENGINE);
+    if (engine && text_equal(engine, "bpf"))
+        return "`sonde info` gives the causes; code with no unwind tables needs "
+               "-fasynchronous-unwind-tables or frame pointers";
+    // Root would not help the other tool that made the file.
+    if (profile_fact(profile, FACT_FORMAT))
+        return "`sudo sonde record` reaches the furthest";
+    return "Record as root, where the bpf engine reaches further";
+}
+
 static void warn_of_cut_stacks(const struct analysis *analysis, warning_vec *warnings)
 {
     const struct tree_node *nodes = analysis->frames.nodes.items;
@@ -74,14 +86,9 @@ static void warn_of_cut_stacks(const struct analysis *analysis, warning_vec *war
     double share = population_fraction(&analysis->population, cut);
     if (share < NOTABLE_LOSS)
         return;
-    const char *engine = profile_fact(analysis->profile, FACT_ENGINE);
-    const char *remedy = engine && text_equal(engine, "bpf")
-                             ? "`sonde info` gives the causes; code with no unwind tables needs "
-                               "-fasynchronous-unwind-tables or frame pointers"
-                             : "Record as root, where the bpf engine reaches further";
     VEC_PUSH(warnings, xasprintf("%.1f%% of the cost has cut stacks, under " FRAME_TRUNCATED
                                  ", so outer callers read too low. %s.",
-                                 100 * share, remedy));
+                                 100 * share, remedy_for_cut_stacks(analysis->profile)));
 }
 
 static void warn_of_lost_samples(const struct profile *profile, warning_vec *warnings)

@@ -116,7 +116,8 @@ void cost_rows_write(const struct analysis *analysis, enum grouping by, const st
 {
     const struct cost_columns columns = cost_columns_for(analysis, by);
     CLEANUP(table_deinit) struct table table = {.columns = columns.list};
-    for (const struct cost_row *row = rows; row < rows + count; row++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct cost_row *row = &rows[i];
         cost_columns_add(&table, analysis, row);
         if (by == BY_FUNCTION)
             cost_columns_set_place(&table, analysis, row);

@@ -4,8 +4,8 @@
 #include "report/markup.h"
 
 #define CHARACTER_WIDTH 6.7 // of the 11 px monospaced font
-#define MIN_BOX_WIDTH 0.2
-#define NOTABLE_BOX_WIDTH 12.0
+#define MIN_BOX_WIDTH (0.0002 * GRAPH_WIDTH)
+#define NOTABLE_BOX_WIDTH (0.01 * GRAPH_WIDTH)
 #define BOX_GAP 0.5
 
 enum {

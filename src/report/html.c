@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/text.h"
 #include "report/html_header.h"
 
 // All of the page but its slot. See web/meson.build.
@@ -20,16 +21,31 @@ enum {
     GZIP_LEVEL = 4, // higher levels take several times as long over columns of numbers
 };
 
-static struct error *too_large(void)
+static struct error *too_large(size_t limit, const char *state)
 {
-    return error_hint(error_new(ERROR_LIMIT, "the profile is too large for a browser"),
+    return error_hint(error_new(ERROR_LIMIT,
+                                "the profile is too large for a browser: its data is over %s%s",
+                                format_size(limit).text, state),
                       "narrow it with --time, --process, --thread or --focus");
+}
+
+static struct error *check_size(size_t size)
+{
+    return size > MAX_PAYLOAD_SIZE ? too_large(MAX_PAYLOAD_SIZE, "") : NULL;
+}
+
+// Known at once, while encoding that much would take several copies of it.
+static size_t size_of_names(const struct html_tables *tables)
+{
+    size_t size = 0;
+    VEC_EACH (function, &tables->functions)
+        size += strlen(function->full_name);
+    return size;
 }
 
 static struct error *gzip(const struct buffer *plain, struct buffer *out)
 {
-    if (plain->size > MAX_PAYLOAD_SIZE)
-        return too_large();
+    TRY(check_size(plain->size));
     z_stream stream = {.next_in = (const Bytef *)plain->data, .avail_in = (uInt)plain->size};
     if (deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
@@ -39,7 +55,7 @@ static struct error *gzip(const struct buffer *plain, struct buffer *out)
     bool whole = deflate(&stream, Z_FINISH) == Z_STREAM_END;
     out->size += stream.total_out;
     deflateEnd(&stream);
-    return whole ? NULL : too_large();
+    return whole ? NULL : too_large(MAX_COMPRESSED_SIZE, " once compressed");
 }
 
 static struct error *build_payload(const struct profile *profile,
@@ -47,6 +63,7 @@ static struct error *build_payload(const struct profile *profile,
 {
     CLEANUP(html_tables_deinit) struct html_tables tables;
     html_tables_init(&tables, profile, options->base, options->full_names);
+    TRY(check_size(size_of_names(&tables)));
     struct html_slots slots = html_choose_slots(&tables);
     CLEANUP(buffer_deinit) struct buffer plain = {0};
     TRY(html_append_header(&tables, slots, options, &plain));

@@ -65,10 +65,10 @@ static bool try_path(struct source_file *file, const char *folder, const char *e
         file_open_untrusted(path, &fd) ?: fd_read_all(fd, MAX_SOURCE_SIZE, &file->text);
     if (err || fstat(fd, &status) != 0 || strlen(buffer_text(&file->text)) != file->text.size)
         return false;
-    for (char *rest = (char *)without_mark(buffer_text(&file->text)); rest && *rest;) {
+    for (char *rest = file->text.data; rest && *rest;) {
         char *line = strsep(&rest, "\n");
         line[strcspn(line, "\r")] = '\0';
-        VEC_PUSH(&file->lines, line);
+        VEC_PUSH(&file->lines, without_mark(line));
     }
     file->path = TAKE(path);
     file->state = judge(file, &status);
@@ -105,11 +105,6 @@ const char *source_file_line(const struct source_file *file, uint32_t line)
     return file->lines.items[line - 1];
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 // Each as pair_key(file, line), in order.
 static void list_wanted_lines(const struct profile *profile, bool own_only, u64_vec *wanted)
 {
@@ -122,7 +117,7 @@ static void list_wanted_lines(const struct profile *profile, bool own_only, u64_
         if ((own[id] || !own_only) && frame->file && frame->line && !kept[frame->file])
             VEC_PUSH(wanted, pair_key(frame->file, frame->line));
     }
-    VEC_SORT(wanted, compare_keys);
+    VEC_SORT(wanted, compare_u64);
 }
 
 static void keep_lines(struct profile *profile, const struct source_file *file, uint32_t middle,
