@@ -72,7 +72,14 @@ core = declare_dependency(
   dependencies: libraries,
 )
 
-sonde = executable('sonde', cli_sources, dependencies: core, install: true)
+manual_folder = get_option('prefix') / get_option('datadir') / 'doc' / 'sonde'
+sonde = executable(
+  'sonde',
+  cli_sources,
+  c_args: '-DSONDE_MANUAL_FOLDER="@0@"'.format(manual_folder),
+  dependencies: core,
+  install: true,
+)
 
 # Declared here so that it lands beside the executable, which looks for it there.
 subdir('src/runtime')

@@ -156,8 +156,8 @@ static struct error *parse_sampling(const struct args *args, struct agent_option
 static char *default_spool(const struct remote *remote)
 {
     uint64_t server = hash_bytes(remote->name, strlen(remote->name));
-    const char *state = geteuid() ? getenv("XDG_STATE_HOME") : SYSTEM_STATE_DIRECTORY;
-    if (state && *state)
+    const char *state = geteuid() ? env_setting("XDG_STATE_HOME") : SYSTEM_STATE_DIRECTORY;
+    if (state)
         return xasprintf("%s/sonde/spool-%016" PRIx64, state, server);
     return xasprintf("%s/.local/state/sonde/spool-%016" PRIx64, getenv("HOME") ?: "", server);
 }

@@ -18,11 +18,27 @@ static const struct cli_option *find_option(const struct command *command, const
     return NULL;
 }
 
+static struct cli_option as_amended(const struct command *command, const struct cli_option *option)
+{
+    for (const struct cli_option *other = command->amendments; other && other->name; other++)
+        if (text_equal(other->name, option->name))
+            return *other;
+    return *option;
+}
+
+void command_group_options(const struct command *command, size_t group, option_vec *options)
+{
+    for (const struct cli_option *option = command->groups[group].options; option->name; option++) {
+        struct cli_option shown = as_amended(command, option);
+        if (shown.help)
+            VEC_PUSH(options, shown);
+    }
+}
+
 void command_options(const struct command *command, option_vec *options)
 {
     for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i].options; i++)
-        for (const struct cli_option *option = command->groups[i].options; option->name; option++)
-            VEC_PUSH(options, *option);
+        command_group_options(command, i, options);
 }
 
 static struct error *with_help_hint(const struct args *args, struct error *err)

@@ -21,8 +21,10 @@ struct cli_option {
     char letter;       // 'o' for -o, or 0
     const char *value; // what to call its value, such as "FILE"; NULL for a flag
     const char *help;
-    bool value_optional; // given only as --name=VALUE
-    const char *choices; // the values allowed, such as "self|total"; NULL for any
+    bool value_optional;     // given only as --name=VALUE
+    const char *choices;     // the values allowed, such as "self|total"; NULL for any
+    const char *suggestions; // in the same form: values to complete, where others are allowed too
+    unsigned format_traits;  // for the value "FORMAT": complete those with these `output_trait`s
 };
 
 struct option_group {
@@ -54,6 +56,9 @@ struct command {
     const char *description; // paragraphs, wrapped when shown
     const char *examples;    // a command on each line
     struct option_group groups[MAX_OPTION_GROUPS];
+    // Shown in place of a shared table's options of the same name. One without help is not shown
+    // at all, but is still parsed, so that the command can say why it refuses it.
+    const struct cli_option *amendments;
     bool wraps_command; // takes `-- COMMAND...`, and then fails with EXIT_WRAPPER_FAILED
     bool hidden;
     struct error *(*run)(struct args *args);
@@ -78,7 +83,10 @@ const struct command *command_find(const char *name);
 
 typedef VEC(struct cli_option) option_vec;
 
-/** Appends the options of all of a command's groups. */
+/** Appends the options that users are shown of one of a command's groups. */
+void command_group_options(const struct command *command, size_t group, option_vec *options);
+
+/** The same for all of its groups. */
 void command_options(const struct command *command, option_vec *options);
 
 /** Parses the words after the command's name. `args` borrows them. */

@@ -16,7 +16,8 @@ static const struct cli_option options[] = {
      .choices = "self|total"},
     {"rows", 'n', "ROWS", "Show this many rows (25); 0 shows all"},
     {"json", 0, NULL, "Write JSON, with all rows"},
-    {"format", 'f', "FORMAT", "Write a differential flame graph: svg, or html for the viewer"},
+    {"format", 'f', "FORMAT", "Write a differential flame graph: svg, or html for the viewer",
+     .format_traits = OUTPUT_COMPARES},
     {"output", 'o', "OUT", "Write the graph to this file, and the table to standard output"},
     {0},
 };

@@ -66,7 +66,9 @@ void help_print_command(const struct command *command, FILE *out)
     print_wrapped(out, 0, command->description ?: command->summary);
     for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i].options; i++) {
         fprintf(out, "\n%s:\n", command->groups[i].title ?: "Options");
-        for (const struct cli_option *option = command->groups[i].options; option->name; option++)
+        CLEANUP(vec_deinit) option_vec options = {0};
+        command_group_options(command, i, &options);
+        VEC_EACH (option, &options)
             print_option(option, out);
     }
     if (command->examples)

@@ -17,7 +17,8 @@
 
 const struct cli_option filter_options[] = {
     {"metric", 0, "NAME",
-     "What to measure, such as cpu, wall, samples or allocated; `sonde info` lists a profile's"},
+     "What to measure, such as cpu, wall, samples or allocated; `sonde info` lists a profile's",
+     .suggestions = "samples|cpu|wall|off-cpu|allocated|allocations|peak|leaked|churn"},
     {"focus", 0, "REGEX", "Keep only the samples with a matching function on the stack"},
     {"ignore", 0, "REGEX", "Drop the samples with a matching function on the stack"},
     {"hide", 0, "REGEX", "Take matching functions out of stacks, charging their callers"},
@@ -35,11 +36,19 @@ const struct cli_option input_options[] = {
      "Keep a function's clones (.cold, .part, .isra) apart; needs the recorded binaries"},
     {"source-dir", 0, "DIR", "Look for source files here too; may repeat"},
     DEBUG_FILE_OPTIONS,
-    {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
+    BINARY_OPTION,
     {"unit", 0, "UNIT", "What the numbers in folded or DTrace stacks are (default: samples)",
      .choices = FOLDED_UNITS},
     {0},
 };
+
+struct error *input_binary(const struct args *args, const char **path)
+{
+    *path = args_text(args, "binary", NULL);
+    if (*path && access(*path, F_OK) != 0)
+        return error_errno(errno, "--binary: cannot open %s", *path);
+    return NULL;
+}
 
 static struct error *parse_time_range(const char *text, struct filter *filter)
 {
@@ -146,11 +155,11 @@ struct error *input_load(const struct args *args, const char *const *paths, size
     CLEANUP(debug_files_deinit) struct debug_files debug = {0};
     TRY(debug_files_init(&debug, args));
     struct read_options options = {
-        .binary = args_text(args, "binary", NULL),
         .debug = &debug.options,
         .unit = args_text(args, "unit", NULL),
         .exact_times = input->exact_times || args_has(args, "time"),
     };
+    TRY(input_binary(args, &options.binary));
     CLEANUP(profile_destroy_p) struct profile *profile = NULL;
     struct error *err = read_first(count ? paths[0] : DEFAULT_PROFILE_PATH, &options, &profile);
     if (err && !count && err->system_errno == ENOENT)

@@ -17,6 +17,13 @@ extern const struct cli_option input_options[];
         "Input", input_options   \
     }
 
+// clang-format off
+#define BINARY_OPTION {"binary", 0, "FILE", "The profiled program, for formats that hold no names"}
+// clang-format on
+
+/** The value of --binary, or NULL. A missing file is refused even if no format would need it. */
+MUST_USE struct error *input_binary(const struct args *args, const char **path);
+
 struct input {
     struct profile *profile;
     struct metric_view metric; // chosen by --metric, or the default

@@ -142,11 +142,6 @@ static bool find_range(const struct binary *binary, const struct unwind_table *u
     return unwind_table_function(unwind_table, address, &range->start, &range->end);
 }
 
-static int rising(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static struct error *list_function(const struct args *args, const struct analysis *analysis,
                                    function_id id, struct listing *listing)
 {
@@ -156,7 +151,7 @@ static struct error *list_function(const struct args *args, const struct analysi
     annotate_addresses(analysis, id, &addresses);
     if (addresses.count == 0)
         return error_new(ERROR_NOT_FOUND, "the profile holds none of its addresses");
-    VEC_SORT(&addresses, rising);
+    VEC_SORT(&addresses, compare_u64);
 
     CLEANUP(binary_deinit) struct binary binary = {0};
     TRY(binary_open(args, profile, function->module, &binary));

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <locale.h>
 
+#include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/help.h"
@@ -57,11 +59,13 @@ static int run_command(const struct command *command, char **words, bool help)
         return finish(NULL, EXIT_OK, EXIT_ERROR);
     }
     bool wrapping = command->wraps_command && *separator && separator[1];
+    int failure_status = wrapping ? EXIT_WRAPPER_FAILED : EXIT_ERROR;
+    memory_set_failure_status(failure_status);
     CLEANUP(args_deinit) struct args args = {0};
     struct error *err = args_parse(command, words, &args);
     if (!err)
-        err = command->run(&args);
-    return finish(err, args.exit_status, wrapping ? EXIT_WRAPPER_FAILED : EXIT_ERROR);
+        err = suspect_file_limit(command->run(&args));
+    return finish(err, args.exit_status, failure_status);
 }
 
 /** A file of ours must not take the number of a closed standard stream, and get its messages. */

@@ -36,6 +36,7 @@ cli_sources += files(
   'serve.c',
   'stacks.c',
   'view.c',
+  'wrapping.c',
 )
 cli_sources += files('record.c')
 cli_sources += files('record_options.c')

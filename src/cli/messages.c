@@ -26,8 +26,7 @@ static bool is_capable_terminal(FILE *stream)
 
 bool cli_use_colour(FILE *stream)
 {
-    const char *no_colour = getenv("NO_COLOR");
-    return !(no_colour && *no_colour) && is_capable_terminal(stream);
+    return !env_setting("NO_COLOR") && is_capable_terminal(stream);
 }
 
 unsigned cli_terminal_width(FILE *stream)

@@ -6,6 +6,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "cli/messages.h"
 #include "cli/pictures.h"
 #include "format/span.h"
 #include "profile/sonde_file.h"
@@ -68,20 +69,36 @@ static const struct output_format *format_for_path(const char *path)
     return best;
 }
 
-/** Lists the formats that have all of `traits` as the next step. */
+void output_list_formats(unsigned traits, struct buffer *names)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+        if ((formats[i].traits & traits) == traits)
+            buffer_printf(names, " %s", formats[i].name);
+}
+
 static struct error *suggest_formats(struct error *err, unsigned traits)
 {
     CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-        if ((formats[i].traits & traits) == traits)
-            buffer_printf(&names, " %s", formats[i].name);
+    output_list_formats(traits, &names);
     return error_hint(err, "choose with -f from:%s", buffer_text(&names));
+}
+
+static void warn_if_name_misleads(const char *path, const char *format)
+{
+    static const char *const foreign[] = {".json", ".txt", ".csv", ".png", ".pdf", ".pb", ".gz"};
+    for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
+        if (text_ends_with(path, foreign[i]))
+            cli_warn("the ending %s chooses no format, so %s will be a .%s file; `sonde export -f` "
+                     "converts it",
+                     foreign[i], path, format);
 }
 
 struct error *output_choose_format(const char *name, const char *path, const char *fallback,
                                    const struct output_format **out)
 {
     const struct output_format *by_path = !name && path ? format_for_path(path) : NULL;
+    if (!name && path && !by_path && fallback)
+        warn_if_name_misleads(path, fallback);
     if (!name)
         name = by_path ? by_path->name : fallback;
     if (!name && path)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "cli/input.h"
 #include "format/writers.h"
 
@@ -39,9 +40,13 @@ struct output_format {
 /** A request for what was loaded, with the metric and the names that the options chose. */
 struct output_request output_request_for(const struct input *input);
 
+/** Appends the names of the formats that have all of `traits`, each after a space. */
+void output_list_formats(unsigned traits, struct buffer *names);
+
 /**
  * The format called `name`; or, for NULL, the one that the extension of `path` stands for; or else
- * the one called `fallback`. `path` and `fallback` may be NULL too.
+ * the one called `fallback`, with a warning if the name suggests another. `path` and `fallback` may
+ * be NULL too.
  */
 MUST_USE struct error *output_choose_format(const char *name, const char *path,
                                             const char *fallback, const struct output_format **out);

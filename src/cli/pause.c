@@ -10,6 +10,7 @@
 #include "cli/messages.h"
 #include "cli/pause_report.h"
 #include "cli/signal_relay.h"
+#include "cli/wrapping.h"
 #include "profile/facts.h"
 #include "record/source_lines.h"
 #include "record/target.h"
@@ -26,6 +27,7 @@ static const struct cli_option pause_options[] = {
     {"count", 'n', "COUNT", "How many pauses to report (default: 20)"},
     {"duration", 'd', "DURATION", "Spread them over this long (default: the run; with -p, 5s)"},
     {"pid", 'p', "PID", "Pause a running process"},
+    USER_OPTION,
     {"args", 0, NULL, "Print the arguments of each frame, as is the default"},
     {"locals", 0, NULL, "Print the local variables of each frame too"},
     FINDINGS_OPTIONS,
@@ -37,6 +39,7 @@ static const struct cli_option pause_options[] = {
 struct pausing {
     uint64_t wanted;
     uint64_t duration_ns; // 0 for the whole run
+    const char *user;     // whom to run the command as, or NULL
     struct backtrace_request request;
     struct signal_relay signals;
     struct launch *launch; // NULL with -p
@@ -62,6 +65,8 @@ static struct error *read_options(const struct args *args, struct pausing *pausi
     if (!pid == !args->wrapped)
         return error_hint(error_new(ERROR_USAGE, "give either a command or -p PID"),
                           "for example: sonde pause -- ./main");
+    TRY(wrapping_require_for(args, "user"));
+    pausing->user = args_text(args, "user", NULL);
     pausing->wanted = DEFAULT_PAUSES;
     pausing->duration_ns = pid ? DEFAULT_ATTACHED_NS : 0;
     TRY(args_number(args, "count", 1, MAX_PAUSES, &pausing->wanted));
@@ -77,7 +82,7 @@ static struct error *start_command(struct pausing *pausing, char **command, int 
 {
     CLEANUP(free_p) char *program = NULL;
     TRY(launch_find_program(command[0], &program, shell_status));
-    struct launch_options options = {command, program,
+    struct launch_options options = {command, program, .user = pausing->user,
                                      .signal_mask = &pausing->signals.original_mask};
     TRY(launch_create(&options, &pausing->launch));
     signal_relay_add_witness(&pausing->signals);

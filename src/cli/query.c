@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/pager.h"
@@ -105,9 +106,23 @@ static void print_labels(const json_t *answer, const struct terminal *terminal)
     }
 }
 
+/** The server adds up a list itself, and knows only the selector, the range and the metric. */
+static void warn_of_unused_options(const struct args *args)
+{
+    for (const struct cli_option *option = report_options; option->name; option++)
+        if (args_has(args, option->name) && !text_equal(option->name, "json"))
+            cli_warn("--%s does not apply to a list, only to a report", option->name);
+    for (const struct cli_option *filter = filter_options; filter->name; filter++)
+        if (args_has(args, filter->name) && !text_equal(filter->name, "metric"))
+            cli_warn("--%s does not apply to a list; narrow it with a selector, or use --by "
+                     "label:KEY",
+                     filter->name);
+}
+
 /** Lists the values of `label`, or for NULL the labels. */
 static struct error *list(const struct args *args, const char *label)
 {
+    warn_of_unused_options(args);
     CLEANUP(buffer_deinit) struct buffer path = {0};
     buffer_append_text(&path, label ? API_VALUES : API_LABELS);
     http_append_parameter(&path, "label", label ?: "");
@@ -121,13 +136,14 @@ static struct error *list(const struct args *args, const char *label)
         json_write_and_release(answer, stdout);
         return NULL;
     }
-    struct terminal terminal = terminal_of(stdout);
-    if (label)
-        print_values(answer, label, &terminal);
-    else
-        print_labels(answer, &terminal);
+    CLEANUP(pager_close) struct pager pager = {0};
+    struct error *err = pager_open(args, &pager);
+    if (!err && label)
+        print_values(answer, label, &pager.terminal);
+    else if (!err)
+        print_labels(answer, &pager.terminal);
     json_decref(answer);
-    return NULL;
+    return err;
 }
 
 /** The server adds up over every label but those that an option here goes on to use. */
@@ -205,6 +221,16 @@ static const struct cli_option name_options[] = {
     {0},
 };
 
+/** A server keeps no threads, processes or times within a profile. */
+static const struct cli_option amendments[] = {
+    {"by", 0, "KEY", "Group by function (the default), line, file, module or label:KEY",
+     .suggestions = "function|line|file|module|label:"},
+    {"thread"},
+    {"process"},
+    {"time"},
+    {0},
+};
+
 const struct command query_command = {
     .name = "query",
     .summary = "Merge all of a server's profiles that match a selector and a time",
@@ -223,5 +249,6 @@ const struct command query_command = {
                {"Display", display_options},
                {"Names", name_options},
                {"Filters", filter_options}},
+    .amendments = amendments,
     .run = run_query,
 };

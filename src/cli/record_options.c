@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/wrapping.h"
 
 #define DEFAULT_HEAP_INTERVAL (128 * KIB)
 
@@ -14,7 +15,7 @@ const struct cli_option record_target_options[] = {
     {"pid", 'p', "PID[,PID...]", "Attach to running processes, and what they start from now on"},
     {"all", 'a', NULL, "Record every process in this PID namespace and those below it"},
     {"cgroup", 0, "PATH", "Record the processes of a cgroup, v1 or v2"},
-    {"user", 0, "NAME", "Run the command as this user; under sudo, try --user $USER"},
+    USER_OPTION,
     {"follow", 0, NULL, "Wait for all that the command leaves running, even while it is idle"},
     {"duration", 'd', "DURATION", "Stop recording after this long; a command runs on"},
     {"delay", 0, "DURATION", "Start sampling only after this long"},
@@ -24,7 +25,9 @@ const struct cli_option record_target_options[] = {
 
 const struct cli_option record_sampling_options[] = {
     {"frequency", 'F', "HZ", "Samples for each second of CPU time (default: 999)"},
-    {"event", 'e', "EVENT[,EVENT...]", "Sample these events, by perf's names, instead of CPU time"},
+    {"event", 'e', "EVENT[,EVENT...]", "Sample these events, by perf's names, instead of CPU time",
+     .suggestions = "cpu-clock|page-faults|major-faults|context-switches|cpu-migrations|cycles|"
+                    "instructions|cache-misses|branch-misses|LLC-load-misses"},
     {"engine", 0, "ENGINE", "How to sample (default: the best that is allowed)",
      .choices = "auto|bpf|perf|timer|ptrace"},
     {"wall", 0, NULL, "Also record where threads wait, and why"},
@@ -48,10 +51,11 @@ const struct cli_option record_output_options[] = {
 static struct error *read_target(const struct args *args, struct record_plan *plan)
 {
     struct capture_target *target = &plan->session.capture.target;
-    bool has_command = args->wrapped && args->wrapped[0];
+    bool has_command = args->wrapped;
     if (args->operands.count)
         return error_hint(error_new(ERROR_USAGE, "unexpected '%s'", args->operands.items[0]),
-                          "put -- before the command: sonde record -- %s", args->operands.items[0]);
+                          "put -- before the command: sonde record -- %s%s",
+                          args->operands.items[0], args->operands.count > 1 ? " ..." : "");
     TRY(args_pids(args, "pid", &plan->pids));
     target->pids = (const pid_t *)plan->pids.items;
     target->pid_count = plan->pids.count;
@@ -68,10 +72,7 @@ static struct error *read_target(const struct args *args, struct record_plan *pl
                                          : TARGET_SYSTEM;
     static const char *const for_commands[] = {"user", "follow", "heap", "calls"};
     for (size_t i = 0; i < ARRAY_SIZE(for_commands); i++)
-        if (!has_command && args_has(args, for_commands[i]))
-            return error_hint(
-                error_new(ERROR_USAGE, "--%s needs a command that Sonde starts", for_commands[i]),
-                "run: sonde record --%s ... -- COMMAND", for_commands[i]);
+        TRY(wrapping_require_for(args, for_commands[i]));
     plan->session.command = args->wrapped;
     plan->session.user = args_text(args, "user", NULL);
     plan->session.follow = args_has(args, "follow");

@@ -9,7 +9,8 @@
 const struct cli_option report_options[] = {
     {"by", 0, "KEY",
      "Group by function (the default), line, file, module, thread, process or "
-     "label:KEY"},
+     "label:KEY",
+     .suggestions = "function|line|file|module|thread|process|label:"},
     {"sort", 0, "ORDER", "Sort by self or total cost; lines by total unless told, the rest by self",
      .choices = "self|total"},
     {"tree", 0, NULL, "Show the call tree, from the roots down"},

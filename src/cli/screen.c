@@ -30,10 +30,15 @@ static struct {
     struct sigaction handlers[ARRAY_SIZE(fatal_signals)];
 } saved;
 
-static void restore_and_die(int number)
+static void restore(void)
 {
     (void)!write(STDOUT_FILENO, saved.leave, strlen(saved.leave));
     tcsetattr(STDIN_FILENO, TCSANOW, &saved.modes);
+}
+
+static void restore_and_die(int number)
+{
+    restore();
     raise(number);
 }
 
@@ -48,6 +53,7 @@ static void guard_against_crashes(void)
     struct sigaction action = {.sa_handler = restore_and_die, .sa_flags = (int)SA_RESETHAND};
     for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &saved.handlers[i]);
+    at_quick_exit(restore);
 }
 
 struct error *screen_check(void)

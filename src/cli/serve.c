@@ -35,12 +35,6 @@ static struct error *build_page(const struct profile *profile, const struct html
     return err;
 }
 
-static bool is_set(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value;
-}
-
 // Under sudo the browser is the user's, not root's.
 static bool become_invoker(void)
 {
@@ -56,9 +50,9 @@ static bool become_invoker(void)
 // It runs in a session of its own, so that Ctrl-C ends the server and not the browser.
 static void launch_browser(const char *url)
 {
-    if (!is_set("BROWSER") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY"))
+    if (!env_setting("BROWSER") && !env_setting("DISPLAY") && !env_setting("WAYLAND_DISPLAY"))
         return;
-    const char *program = is_set("BROWSER") ? getenv("BROWSER") : "xdg-open";
+    const char *program = env_setting("BROWSER") ?: "xdg-open";
     pid_t child = fork();
     if (child > 0)
         waitpid(child, NULL, 0);

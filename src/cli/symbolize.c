@@ -9,7 +9,7 @@
 static const struct cli_option symbolize_options[] = {
     {"output", 'o', "OUT", "Where to write the profile; may be FILE itself"},
     DEBUG_FILE_OPTIONS,
-    {"binary", 0, "FILE", "The profiled program, for formats that hold no names"},
+    BINARY_OPTION,
     {"addresses", 0, NULL,
      "Take FILE as a binary, and name the hexadecimal addresses on standard input"},
     {0},
@@ -38,8 +38,8 @@ static struct error *name_profile(const struct args *args, const struct debug_op
                           "add -o OUT, which may be the profile itself");
     const struct output_format *format;
     TRY(output_choose_format(NULL, path, "sonde", &format));
-    struct read_options reading = {
-        .binary = args_text(args, "binary", NULL), .exact_times = true, .debug = options};
+    struct read_options reading = {.exact_times = true, .debug = options};
+    TRY(input_binary(args, &reading.binary));
     struct profile *profile = NULL;
     cli_progress("reading %s", args->operands.items[0]);
     TRY(format_read_file(args->operands.items[0], &reading, &profile));

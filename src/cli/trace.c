@@ -9,6 +9,7 @@
 #include "cli/messages.h"
 #include "cli/signal_relay.h"
 #include "cli/trace_report.h"
+#include "cli/wrapping.h"
 
 #define PATIENCE_NS NS_PER_SECOND // before saying that a name has not matched
 
@@ -20,6 +21,7 @@ enum {
 
 static const struct cli_option trace_options[] = {
     {"pid", 'p', "PID[,PID...]", "Trace running processes, and those that they start"},
+    USER_OPTION,
     {"duration", 'd', "DURATION", "Stop after this long (default: at the end, or on Ctrl-C)"},
     {"args", 0, NULL, "Count the commonest values of integer and string arguments"},
     {"rows", 'n', "ROWS", "How many stacks and values to list (default: 5; in JSON, 100)"},
@@ -60,6 +62,7 @@ static struct error *read_options(const struct args *args, struct tracing *traci
     if (!tracing->pids.count == !args->wrapped)
         return error_hint(error_new(ERROR_USAGE, "give either a command or -p PID"),
                           "for example: sonde trace malloc -- ./main");
+    TRY(wrapping_require_for(args, "user"));
     TRY(args_duration(args, "duration", &tracing->duration_ns));
     if (args_has(args, "duration") && !tracing->duration_ns)
         return error_new(ERROR_USAGE, "--duration must be more than 0");
@@ -70,6 +73,7 @@ static struct error *read_options(const struct args *args, struct tracing *traci
         .capture.target = {args->wrapped ? TARGET_COMMAND : TARGET_PROCESSES,
                            (const pid_t *)tracing->pids.items, tracing->pids.count},
         .command = args->wrapped,
+        .user = args_text(args, "user", NULL),
         .command_mask = &tracing->signals.original_mask,
         .debug = tracing->debug.options,
     };
