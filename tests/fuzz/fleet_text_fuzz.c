@@ -1,17 +1,26 @@
-/* The short texts of a fleet: Pyroscope's names, cgroup paths, Host headers and times. */
+/* The short texts of a fleet: Pyroscope's names, cgroup paths, times, token files and refusals. */
 #include "fleet/agent/cgroup_labels.h"
+#include "fleet/remote.h"
 #include "fleet/server/pyroscope.h"
 #include "fleet/times.h"
 #include "fuzz.h"
-#include "http/listener.h"
 
-static void check_host(const char *host)
+static void check_refusal(const uint8_t *data, size_t size)
 {
-    static struct http_listener *listener;
-    if (!listener && http_listener_open(":0", &listener))
-        abort();
-    // A page that is served from any domain under .com must never get in.
-    if (http_listener_accepts_host(listener, host) && strstr(host, ".com"))
+    CLEANUP(http_reply_deinit) struct http_reply reply = {HTTP_BAD_REQUEST};
+    buffer_append(&reply.body, data, size);
+    error_destroy(remote_refusal(&(struct remote){.name = "a server"}, &reply));
+}
+
+static void check_tokens(char *text)
+{
+    CLEANUP(tokens_deinit) struct tokens tokens = {0};
+    CLEANUP(error_destroy_p) struct error *err = tokens_parse(text, &tokens);
+    if (err)
+        return;
+    // The first goes into a header, and no file lets in a client that gives none.
+    const char *first = tokens.all.items[0];
+    if (strpbrk(first, "\r\n ") || !tokens_accept(&tokens, first) || tokens_accept(&tokens, ""))
         abort();
 }
 
@@ -23,10 +32,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *type = NULL;
     error_destroy(pyroscope_parse_name(text, &arena, &labels, &type));
     cgroup_labels(text, &arena, &labels);
-    check_host(text);
     int64_t time_s = 0;
     error_destroy(time_parse(text, 1740837600, &time_s));
     if (time_s < 0 || time_s > LATEST_TIME_S)
         abort();
+    check_refusal(data, size);
+    check_tokens(text);
     return 0;
 }

@@ -1,7 +1,8 @@
-/* The input is a perf map, and the text of kallsyms. Its names are taken apart as symbols. */
+/* The input is a perf map, the text of kallsyms, and the kernel's name for one address. */
 #include "fuzz.h"
 
 #include "symbolize/demangle.h"
+#include "symbolize/kernel_query.h"
 #include "symbolize/text_maps.h"
 #include "target_state.h"
 
@@ -25,9 +26,21 @@ static void check(size_t (*add)(struct symtab *, const char *, size_t), const ch
     }
 }
 
+static void check_kernel_answer(const char *text, size_t size)
+{
+    const uint64_t address = 0xffffffff81000000;
+    CLEANUP(free_p) char *answer = xstrndup(text, size);
+    CLEANUP(interner_deinit) struct interner names = {0};
+    struct symbol symbol;
+    if (kernel_query_parse(answer, address, &names, &symbol) &&
+        address - symbol.start >= symbol.size)
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     check(symtab_add_perf_map, (const char *)data, size);
     check(symtab_add_kallsyms, (const char *)data, size);
+    check_kernel_answer((const char *)data, size);
     return 0;
 }
