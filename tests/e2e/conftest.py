@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support.needs import need_tools
+from support.clickhouse import ClickHouse, find_clickhouse
+from support.needs import need, need_tools
 from support.runner import Runner
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -107,3 +108,17 @@ def samples():
     if not Path(folder).is_dir():
         pytest.skip("set SONDE_SAMPLES to a folder of public profile files")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def shards(module_sonde):
+    """Two ClickHouse servers."""
+    program = find_clickhouse()
+    need(program, "clickhouse-common is not installed")
+    started = []
+    try:
+        started.extend(ClickHouse(program, module_sonde.folder / name) for name in "ab")
+        yield started
+    finally:
+        for shard in started:
+            shard.close()

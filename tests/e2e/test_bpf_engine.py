@@ -9,7 +9,9 @@ import pytest
 
 from support.engines import engine_flags
 from support.needs import need_tools
+from support.recording import whole_stacks_through
 from support.truth import SIGMAS
+from support.users import plant_link
 
 TRUNCATED = "[truncated]"
 # Seconds to spin. How long the cache takes to warm depends on the machine's load.
@@ -38,28 +40,16 @@ def stacks_at_the_bottom(sonde, profile):
     return stacks
 
 
-def test_a_stack_of_8000_frames_is_whole_from_its_first_sample(sonde, limits, bpf):
-    profile = sonde.record([limits, "deep", 8000], *bpf, "-F", 19)
-    for stack in stacks_at_the_bottom(sonde, profile):
-        assert (stack[0], stack.count("recurse")) == ("_start", 8000)
-
-
-def test_a_stack_past_the_limit_is_truncated_and_counted(sonde, limits, bpf):
-    profile = sonde.record([limits, "deep", 100000], *bpf, "-F", 19)
-    stacks = stacks_at_the_bottom(sonde, profile)
-    assert {stack[0] for stack in stacks} == {TRUNCATED}
-    assert sum(sonde.json("info", profile)["truncated"].values()) >= sum(stacks.values())
-
-
 def test_frames_of_400_kib_are_whole_from_the_first_sample(sonde, limits, bpf):
-    profile = sonde.record([limits, "large", 2], *bpf, "-F", 49)
+    profile = sonde.capped().record([limits, "large", 2], *bpf, "-F", 49)
     for stack in stacks_at_the_bottom(sonde, profile):
         assert (stack[0], stack.count("hold_large_frames")) == ("_start", 2)
 
 
 def test_a_stack_too_large_to_copy_is_whole_once_its_rules_are_in(sonde, limits, bpf):
     for seconds in LONGER_AND_LONGER:
-        profile = sonde.record([limits, "large", 10], *bpf, env={"SECONDS_TO_SPIN": seconds})
+        capped = sonde.capped(cpu_seconds=120)
+        profile = capped.record([limits, "large", 10], *bpf, env={"SECONDS_TO_SPIN": seconds})
         whole = [stack for stack in stacks_at_the_bottom(sonde, profile) if stack[0] != TRUNCATED]
         if whole:
             break
@@ -79,12 +69,41 @@ def test_with_a_warm_cache_samples_finish_in_the_kernel(sonde, limits, bpf):
 def test_more_libraries_than_the_kernel_remembers(sonde, program, limits, bpf, workdir):
     plugin = program("recording/plugin.c", "-shared", "-fPIC", "-DWORK=plugin_work")
     copies = [shutil.copy(plugin, workdir / f"plugin-{number}.so") for number in range(150)]
-    profile = sonde.record([limits, "plugins", *copies], *bpf)
+    profile = sonde.capped().record([limits, "plugins", *copies], *bpf)
     stacks = [stack for stack in sonde.stacks(profile) if "plugin_work" in stack]
     assert stacks
     for stack in stacks:
         start = stack.index("main")
         assert stack[start : start + 4] == ("main", "run_plugins", "run_plugin", "plugin_work")
+
+
+def test_more_processes_than_the_kernel_remembers(sonde, program, bpf):
+    profile = sonde.capped().record([program("past_limits.c", "-O0"), "processes", 600], *bpf)
+    for stack in whole_stacks_through(sonde.stacks(profile), "work_in_child"):
+        assert stack[stack.index("main") :][:3] == ("main", "use_processes", "work_in_child")
+
+
+def test_more_code_than_the_kernel_remembers(sonde, bpf):
+    numbers = range(2200)  # 16 KiB apart: 34 MiB
+    (sonde.folder / "wide.c").write_text(
+        "".join(
+            f"__attribute__((aligned(16384))) void work_{n}(void)"
+            f"{{ volatile int room[{n % 50 + 40}]; for (*room = 0; *room < 500000;) ++*room; }}\n"
+            for n in numbers
+        )
+        + "int main(void) { for (int round = 0; round < 3; round++) {"
+        + "".join(f"work_{n}();" for n in numbers)
+        + "} }\n"
+    )
+    sonde.execute("gcc", "-fomit-frame-pointer", "wide.c", "-o", "wide")
+    stacks = sonde.stacks(sonde.capped().record(["./wide"], *bpf))
+    callers = {
+        (stack[0], stack[at - 1])
+        for stack in stacks
+        for at, name in enumerate(stack)
+        if name.startswith("work_") and not name.endswith("_[k]")
+    }
+    assert callers == {("_start", "main")}
 
 
 def test_a_walk_with_the_rules_of_replaced_code_never_passes_for_whole(sonde, program, limits, bpf):
@@ -155,12 +174,14 @@ def test_a_kernel_that_rejects_the_programs_leaves_the_perf_engine(sonde, progra
     assert "SONDE_BPF_LOG" in sonde.execute(*refusing, *bpf, "--", "true", status=125).stderr
 
 
-def test_the_verifier_log_is_not_written_through_another_users_link(sonde, program, bpf):
-    refusing = [program("recording/deny.c"), "verifier", "--", sonde.path, "record", *bpf]
-    link = sonde.folder / "link"
-    link.symlink_to("victim")
-    os.lchown(link, 65534, 65534)
-    for name in ("log", "link"):
-        sonde.execute(*refusing, "--", "true", status=125, env={"SONDE_BPF_LOG": name})
-    assert (sonde.folder / "log").read_text()
+def test_the_verifier_log_is_written_like_any_output(sonde, program, bpf):
+    def errors_with(log):
+        refusing = [program("recording/deny.c"), "verifier", "--", sonde.path, "record", *bpf]
+        return sonde.execute(*refusing, "--", "true", status=125, env={"SONDE_BPF_LOG": log}).stderr
+
+    assert "libbpf:" not in errors_with("log")
+    assert "libbpf:" in (sonde.folder / "log").read_text()
+    assert "libbpf:" in errors_with("/dev/stderr")
+    plant_link(sonde.folder / "link", "victim")
+    assert "another user's symbolic link" in errors_with("link")
     assert not (sonde.folder / "victim").exists()

@@ -104,6 +104,7 @@ def test_calls_past_the_limit_on_counters_are_reported(sonde):
         + "} }\n"
     )
     sonde.execute("gcc", "-finstrument-functions", "many.c", "-o", "many")
-    assert "calls were not counted" in sonde.run("record", "--calls", "--", "./many").stderr
+    result = sonde.capped().run("record", "--calls", "--", "./many")
+    assert "calls were not counted" in result.stderr
     counted = sum(row["calls"] or 0 for row in sonde.rows("profile.sonde").values())
     assert 0 < counted <= 2**20

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.engines import engine_flags, unprivileged_user, with_engines
-from support.fleet import Daemon, Server
+from support.fleet import Server, spooled, start_agent
 from support.needs import need, need_root
 from support.runner import TIMEOUT
 from support.small_disk import SmallDisk
@@ -60,16 +60,6 @@ def wire(server):
         threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
         yield proxy
         proxy.shutdown()
-
-
-def start_agent(sonde, url, *flags, **options):
-    agent = Daemon(sonde, "agent", "--server", url, *flags, **options).start()
-    agent.wait_for("sampling with")
-    return agent
-
-
-def spooled(sonde):
-    return sorted((sonde.folder / "spool").glob("*.sonde"))
 
 
 def totals(report):
@@ -177,19 +167,6 @@ def test_an_upload_holds_no_source_and_no_command_line(sonde, server, service, w
     assert not re.search(rb"hunter2|fleet_service\.c|spin\(", content)
 
 
-def test_the_spool_is_bounded_and_keeps_the_newest(sonde, service):
-    server = Server(sonde)
-    flags = (*FAST, "--spool-size", "20K", "-p", sonde.spawn(service).pid)
-    agent = start_agent(sonde, server.url, *flags)
-    agent.wait_for("cannot reach")
-    oldest = wait_until(lambda: spooled(sonde), "a file")[0]
-    agent.wait_for("spool is full")
-    wait_until(lambda: not oldest.exists(), "the oldest to go")
-    agent.stop()
-    assert 0 < sum(path.stat().st_size for path in spooled(sonde)) <= 20 * 1024
-    assert f"for the next start: {len(spooled(sonde))}" in agent.log
-
-
 def test_a_damaged_file_in_the_spool_holds_up_no_other(sonde, server, service):
     (sonde.folder / "spool").mkdir()
     (sonde.folder / "spool" / f"upload-{1:020}.sonde").write_bytes(b"SONDE\0\1\0cut")
@@ -206,7 +183,7 @@ def test_with_a_full_disk_profiles_wait_in_memory(sonde, service):
     disk.fill()
     server = Server(sonde)
     flags = (*FAST, "--spool", disk.path / "spool", "-p", sonde.spawn(service).pid)
-    agent = start_agent(sonde, server.url, *flags, launcher=disk.launcher)
+    agent = start_agent(sonde.capped(memory="data"), server.url, *flags, launcher=disk.launcher)
     agent.wait_for("wait in memory.*No space left")
     agent.wait_for("cannot reach")
     server.start()
@@ -331,8 +308,6 @@ def test_its_memory_stays_flat_while_processes_come_and_go(sonde, server, servic
         (["--server", "localhost:4040"], "is not a URL"),
         (["--label", "service"], "KEY=VALUE"),
         (["--label", "a b=c"], "not a label key"),
-        ([word for n in range(16) for word in ("--label", f"k{n}=v")], "more than 16 labels"),
-        (["--interval", "1ms"], "100ms to 10m"),
         (["--spool", "/dev/null/spool"], "/dev/null"),
     ],
 )

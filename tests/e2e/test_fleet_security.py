@@ -1,18 +1,11 @@
-"""Who may use a server, and its limits."""
+"""Who may use a server."""
 
 import base64
-import gzip
-import http.client
-import resource
-import socket
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.fleet import Daemon, Server, hours_ago
+from support.fleet import Daemon, Server
 from support.needs import need_root, need_tools
-from support.truth import wait_until
 
 READ, WRITE = "read-0123456789abcdef", "write-0123456789abcdef"
 TOKEN_FLAGS = ("--read-token-file", "read", "--write-token-file", "write")
@@ -75,6 +68,13 @@ def test_weak_or_shared_tokens_are_refused(sonde):
         assert words in sonde.run("server", *flags, status=2).stderr
 
 
+def test_a_password_that_spoils_a_url_is_not_shown(sonde):
+    url = Server(sonde).url.replace("//", "//user:open/sesame@")
+    for command in (("server", "--listen", ":0", "--clickhouse"), ("query", "--server")):
+        said = sonde.run(*command, url, status=2).stderr
+        assert "is not a URL" in said and "%2F" in said and "sesame" not in said
+
+
 def test_web_pages_can_neither_read_nor_write_on_loopback(sonde):
     server = Server(sonde).start()
     assert server.request("/api/v1/services", None, {"Host": "rebound.example"}).status == 403
@@ -121,117 +121,3 @@ def test_tls_is_verified(sonde, program):
     agent.start(*flags, "--ca-file", "ours.pem").wait_for("sampling")
     agent.stop()
     assert '"safe"' in sonde.run(*reading, url, "--ca-file", "ours.pem").stdout
-
-
-@pytest.fixture
-def capped(sonde):
-    """A server that would die if a refusal took much memory or time."""
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-
-    server = Server(sonde, preexec_fn=cap, env={"MALLOC_ARENA_MAX": 2})
-    yield server
-    server.stop()
-
-
-def assert_refused(reply, status, words):
-    assert (reply.status, words in reply.text) == (status, True), reply.text
-
-
-def test_bodies_are_limited_as_sent_and_as_expanded(sonde, capped):
-    capped.start()
-    assert_refused(capped.request("/ingest", bytes(17 << 20), name="a"), 413, "16.0 MiB")
-    in_pieces = (bytes(1 << 20) for _ in range(17))
-    assert_refused(capped.request("/ingest", in_pieces, name="a"), 413, "16.0 MiB")
-    bomb = gzip.compress(b"%s 1\n" % (b"f" * 1021) * 16384) * 256  # 4 GiB
-    assert_refused(capped.request("/ingest", bomb, name="a", format="folded"), 413, "64.0 MiB")
-
-    capped.stop()
-    capped.start("--max-expanded", "1K", "--max-body", "100K")
-    (sonde.folder / "in.folded").write_text("".join(f"main;f{n} 1\n" for n in range(1000)))
-    for kind in ("sonde", "pprof"):
-        body = sonde.run("export", "in.folded", "-f", kind, text=False).stdout
-        assert_refused(capped.request("/api/v1/profiles", body, labels="a"), 413, "1.00 KiB")
-    assert capped.stacks() == {}
-
-
-def test_a_cut_upload_is_refused_whole(sonde, capped):
-    capped.start()
-    (sonde.folder / "in.folded").write_text("main 1\n")
-    body = sonde.run("export", "in.folded", "-f", "sonde", text=False).stdout
-    for length in range(0, len(body), 7):
-        assert capped.request("/api/v1/profiles", body[:length], labels="a").status == 400
-    assert_refused(capped.request("/api/v1/profiles", body), 400, "'labels' is missing")
-    assert capped.stacks() == {}
-
-
-def test_labels_values_and_times_are_limited(capped):
-    def named(labels):
-        return capped.ingest(f"a{{{','.join(labels)}}}", {"main": 1}, status=None)
-
-    capped.start()
-    assert named([f"{'k' * 126}{n:02}={'v' * 1024}" for n in range(31)]).status == 200
-    assert_refused(named([f"k{n}=v" for n in range(32)]), 413, "more than 32 labels")
-    assert_refused(named([f"{'k' * 129}=v"]), 413, "longer than 128 bytes")
-    assert_refused(named([f"k={'v' * 1025}"]), 413, "longer than 1024 bytes")
-    assert_refused(capped.ingest("a", {"main": 2**33}, status=None), 413, "more than 2^50")
-    future = int(time.time()) + 7200
-    assert_refused(capped.ingest("a", {"main": 1}, future, status=None), 400, "in the future")
-    past = hours_ago(8 * 24)
-    assert_refused(capped.ingest("a", {"main": 1}, past, status=None), 400, "--detail-retention")
-    assert capped.stacks() == {"main": 1}
-
-
-def test_new_series_are_refused_past_the_limit_and_known_ones_go_on(capped):
-    capped.start("--max-series", 3)
-    statuses = [capped.ingest(f"s{n}", {"main": 1}, status=None).status for n in range(8)]
-    assert statuses[:3] == [200] * 3
-    assert statuses.count(429) >= 2  # five, unless a new hour began meanwhile
-    assert "limit of 3 series" in capped.log
-    capped.ingest("s0", {"main": 1})
-    assert capped.stacks() == {"main": statuses.count(200) + 1}
-
-
-def test_queries_are_limited(capped):
-    def ask(route="profile", **parameters):
-        return capped.request(f"/api/v1/{route}", **parameters)
-
-    capped.start().ingest(f"{'a' * 60}!", {"main": 1})
-    assert_refused(ask(selector="a" * 40001), 422, "longer than 40000 bytes")
-    assert_refused(ask(selector="a=b," * 65), 422, "more than 64 conditions")
-    assert_refused(ask(selector='service=~"(a|aa)+\\d?"'), 422, "takes too long to match")
-    assert_refused(ask("timeline", from_="1d", step=1), 422, "more than 10000 points")
-    assert_refused(ask(keep="k," * 33), 422, "more than 32 labels")
-    capped.stop()
-    capped.start("--query-timeout", "1us")
-    assert_refused(ask(), 422, "--query-timeout")
-
-
-def test_a_result_is_limited_in_kept_labels(capped):
-    capped.start()
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda n: capped.ingest(f"a{{k={n}}}", {"main": 1}), range(2001)))
-    assert_refused(capped.request("/api/v1/profile", keep="k"), 422, "over 2000 groups")
-    assert capped.stacks('k!="0"', keep="k") == {"main": 2000}
-
-
-def test_connections_past_the_limit_are_told_so(capped):
-    capped.start("--max-connections", 4)
-
-    def is_refused():
-        idle = [socket.create_connection(("127.0.0.1", capped.port)) for _ in range(4)]
-        reply = capped.request("/healthz")
-        for connection in idle:
-            connection.close()
-        return (reply.status, "limit of connections" in reply.text) == (503, True)
-
-    def is_served():
-        try:
-            return capped.request("/healthz").status == 200
-        except (OSError, http.client.HTTPException):
-            return False
-
-    wait_until(is_refused, "a refusal")
-    wait_until(is_served, "the connections to close")

@@ -16,7 +16,7 @@ from contextlib import closing
 import pytest
 
 from support.engines import unprivileged_user
-from support.fleet import HOUR, PERIOD_NS, Server, hours_ago, install_peers
+from support.fleet import HOUR, PERIOD_NS, Server, capped_server, hours_ago, install_peers
 from support.needs import need, need_tools
 from support.small_disk import SmallDisk
 from support.truth import wait_until
@@ -66,6 +66,22 @@ def test_query_lists_services_labels_and_values(releases):
     assert [row["value"] for row in versions["values"]] == ["2", "1"]
 
 
+def test_a_list_takes_the_display_options(releases):
+    assert "\x1b[" not in releases.query("--labels").stdout
+    assert "\x1b[" in releases.query("--labels", "--color", "always").stdout
+
+
+def test_a_list_names_the_options_that_it_does_not_use(releases):
+    assert releases.query("--services", "--metric", "cpu").stderr == ""
+    listed = releases.query("--services", "--focus", "parse", "--label", "host=b")
+    assert re.findall(r"(--\w+) does not apply", listed.stderr) == ["--focus", "--label"]
+    shaped = releases.query("--services", "--json", "-n", 1, "--sort", "total")
+    assert re.findall(r"(--\w+) does not apply", shaped.stderr) == ["--sort", "--rows"]
+    advised = releases.query("--by", "label:service", "--focus", "parse", "--json")
+    rows = json.loads(advised.stdout)["rows"]
+    assert {row["name"]: row["total"] // PERIOD_NS for row in rows} == {"shop": 800}
+
+
 def test_a_saved_result_works_with_the_other_commands(sonde, releases):
     releases.query("shop", "--since", "8h", "--until", "2h", "-o", "old.sonde")
     releases.query("shop", "--keep", "host", "-o", "new.sonde")
@@ -98,6 +114,8 @@ def test_dates_are_in_the_zone_of_whoever_asks(sonde):
         (["--since", "yesterday"], "'yesterday' is not a time"),
         (["--since", "1h", "--until", "2h"], "is empty"),
         (["--by", "thread"], "keeps no threads"),
+        (["--process", "1"], "keeps no threads or processes"),
+        (["--time", "1s..2s"], "--since and --until"),
     ],
 )
 def test_a_bad_query_names_its_fault_and_writes_nothing(sonde, server, args, words):
@@ -250,7 +268,7 @@ def test_a_path_in_an_upload_is_never_opened(sonde, stripped):
 
 def test_a_full_disk_refuses_uploads_and_loses_none(sonde):
     disk = SmallDisk(sonde, "64m")
-    server = Server(sonde, "--data", disk.path / "data", launcher=disk.launcher).start()
+    server = capped_server(sonde, "--data", disk.path / "data", launcher=disk.launcher).start()
     with Uploaders([server]) as load:
         load.wait_for_more(20)
         disk.fill()
@@ -271,7 +289,7 @@ def test_a_full_disk_refuses_uploads_and_loses_none(sonde):
 )
 def test_it_expires_samples_on_a_disk_that_is_already_full(sonde, end, limit):
     disk = SmallDisk(sonde, "64m")
-    server = Server(sonde, "--data", disk.path / "data", launcher=disk.launcher).start()
+    server = capped_server(sonde, "--data", disk.path / "data", launcher=disk.launcher).start()
     chance = random.Random(1)
     for second in range(12):  # much more to delete than fits in SQLite's log at once
         stacks = {f"main;{chance.randbytes(500).hex()}": 1 for _ in range(1000)}

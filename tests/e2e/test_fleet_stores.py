@@ -9,27 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.clickhouse import ClickHouse, find_clickhouse
-from support.fleet import DAY, HOUR, PERIOD_NS, Server, hours_ago, install_peers
-from support.needs import need
+from support.clickhouse import EmptyShard
+from support.fleet import DAY, HOUR, PERIOD_NS, Server, capped_server, hours_ago, install_peers
 from support.truth import wait_until
 from support.uploaders import Uploaders
 
 databases = (f"test_{number}" for number in itertools.count())
 OFTEN = ("--upkeep-interval", "200ms")
-
-
-@pytest.fixture(scope="module")
-def shards(module_sonde):
-    program = find_clickhouse()
-    need(program, "clickhouse-common is not installed")
-    started = []
-    try:
-        started.extend(ClickHouse(program, module_sonde.folder / name) for name in "ab")
-        yield started
-    finally:
-        for shard in started:
-            shard.close()
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +41,11 @@ def shard_flags(urls):
 def servers(request, sonde):
     """Servers of one empty store, not yet started: as many as may share it, up to two."""
     if request.param == "sqlite":
-        return [Server(sonde)]
+        return [capped_server(sonde)]
     if request.param == "chdb":
-        return [Server(sonde, *shard_flags([request.getfixturevalue("chdb_url")]))]
+        return [capped_server(sonde, *shard_flags([request.getfixturevalue("chdb_url")]))]
     flags = shard_flags(shard.url for shard in request.getfixturevalue("shards"))
-    return [Server(sonde, *flags), Server(sonde, *flags)]
+    return [capped_server(sonde, *flags), capped_server(sonde, *flags)]
 
 
 def start(servers, *flags):
@@ -262,3 +248,11 @@ def test_shards_may_be_added_but_not_left_out_or_reordered(sonde, shards):
     for urls in (second, f"{second},{first}", f"{first},{first}"):
         refused = sonde.run("server", "--listen", ":0", "--clickhouse", urls, status=2)
         assert "but is given as" in refused.stderr
+
+
+@pytest.mark.parametrize("words", ["AS day", "HAVING"])
+@pytest.mark.parametrize("rows", [bytes(11), b"\xff" * 8], ids=["cut", "far in the future"])
+def test_upkeep_does_not_act_on_malformed_rows(sonde, words, rows):
+    with EmptyShard({words: rows}) as shard:
+        Server(sonde, "--clickhouse", shard.url).start().wait_for("sent malformed rows")
+        assert not [sql for sql in shard.statements if re.search("DROP|INTO hours", sql)]

@@ -21,11 +21,9 @@ def seed(name):
     return (SEEDS / name).read_bytes()
 
 
-def refusal(sonde, path, *flags, memory=1024 * MIB, cpu_seconds=60):
+def refusal(sonde, path, *flags, mib=1024):
     """The error for a file, which must come within a cap on memory and CPU time."""
-    need_tools("prlimit")
-    caps = ["prlimit", f"--as={memory}", f"--cpu={cpu_seconds}"]
-    result = sonde.execute(*caps, sonde.path, "export", path, "-f", "folded", *flags, status=2)
+    result = sonde.capped(mib).run("export", path, "-f", "folded", *flags, status=2)
     assert not result.stdout
     assert f"error: {path}: " in result.stderr
     return result.stderr
@@ -51,6 +49,12 @@ DAMAGED = {
 def test_an_error_names_the_file_the_place_and_the_cause(sonde, case):
     content, words = DAMAGED[case]
     assert words in refusal(sonde, saved(sonde, content))
+
+
+@pytest.mark.parametrize("command", [["report"], ["symbolize", "-o", "named.sonde"]])
+def test_a_missing_binary_is_an_error_even_if_the_format_needs_none(sonde, command):
+    result = sonde.run(*command, saved(sonde, "a 1"), "--binary", "gone", status=2)
+    assert "--binary: cannot open gone" in result.stderr
 
 
 def test_skipped_lines_are_counted_and_named(sonde):
@@ -82,11 +86,18 @@ def chain_of_calls(depth):
     return f"events: Ir\n{calls}fn={depth}\n1 1\n".encode()
 
 
-def swelling_perf_data():
-    packed = zstd(struct.pack("<IHH65520x", 200, 0, 65528) * 2000) * 5
+def swelling_perf_data(noise=b""):
+    """Its records expand to 625 MiB."""
+    record = struct.Struct("<IHH65520s")
+    packed = zstd(record.pack(200, 0, 65528, noise) + record.pack(200, 0, 65528, b"") * 1999) * 5
     parts = (packed[at : at + 60000] for at in range(0, len(packed), 60000))
     records = (struct.pack("<IHH", 81, 0, len(part) + 8) + part for part in parts)
     return b"PERFILE2" + struct.pack("<Q", 16) + b"".join(records)
+
+
+def many_gperftools_frames():
+    stack = struct.pack("<2Q", 1, 999_000) + struct.pack("<Q", 1) * 999_000
+    return zstd(struct.pack("<5Q", 0, 3, 0, 1, 0)) + zstd(stack) * 51
 
 
 def sonde_of(*fields, copies=1):
@@ -109,6 +120,7 @@ PAST_LIMITS = {
     "backtrace depth": (lambda: b"0x1: f\n" * TOO_DEEP, DEEPER),
     "pprof depth": (lambda: pprof_of(message((1, b"\1" * TOO_DEEP), (2, 1))), DEEPER),
     "gperftools depth": (lambda: struct.pack("<7Q", 0, 3, 0, 1, 0, 1, 1 << 60), DEEPER),
+    "gperftools frames": (many_gperftools_frames, "in all than the limit of 50,000,000"),
     "heap depth": (
         lambda: b"heap profile: 1: 1 [1: 1] @ heap\n1: 1 [1: 1] @" + b" 1" * TOO_DEEP,
         DEEPER,
@@ -145,6 +157,13 @@ PAST_LIMITS = {
         "limit of 256 labels",
     ),
     ".sonde metrics": (lambda: sonde_of((11, columns(*[bytes(257)] * 3))), "limit of 256 metrics"),
+    ".sonde sum": (
+        lambda: sonde_of(
+            (11, columns(*[b"\0"] * 3)),
+            (12, columns(bytes(2), varint(2**62) * 2, b"\1\1", *[bytes(2)] * 4)),
+        ),
+        "limit of 2^63",
+    ),
     ".sonde expansion": (
         lambda: sonde_of((2, bytes(32 * MIB)), copies=129),
         "expands past the limit of 4",
@@ -162,7 +181,15 @@ PAST_LIMITS = {
 @pytest.mark.parametrize("case", PAST_LIMITS)
 def test_input_past_a_limit_is_refused_within_bounds(sonde, case):
     make, words = PAST_LIMITS[case]
-    assert words in refusal(sonde, saved(sonde, make()), memory=1536 * MIB)
+    assert words in refusal(sonde, saved(sonde, make()), mib=1536)
+
+
+@pytest.mark.slow
+def test_perfs_own_compression_may_be_5000_to_1(sonde):
+    path = saved(sonde, swelling_perf_data(noise=random.randbytes(30_000)))
+    result = sonde.capped().run("report", path, status=None)
+    assert "limit" not in result.stderr
+    assert "no samples" in result.stdout + result.stderr
 
 
 def test_a_file_that_expands_too_far_is_refused_before_it_is_parsed(sonde):
@@ -179,20 +206,48 @@ def test_perfs_messages_and_the_frames_of_a_damaged_sample_are_not_callers(sonde
     assert "skipped 3 lines: line 5 (" in result.stderr
 
 
-def test_a_huge_file_that_must_be_read_whole_is_refused_unread(sonde):
-    path = saved(sonde, seed("pprof/stacks"))
+@pytest.mark.parametrize("start", [seed("pprof/stacks"), seed("gmon/small"), SONDE_HEADER], ids=len)
+def test_a_huge_file_that_must_be_read_whole_is_refused_unread(sonde, start):
+    path = saved(sonde, start)
     os.truncate(path, 3 << 30)
-    assert "larger than the limit of 2" in refusal(sonde, path)
+    assert "larger than the limit of 2" in refusal(sonde, path, "--binary", sonde.path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [["cat"], ["gzip", "-1", "-c"]])
+def test_a_huge_perf_data_file_is_refused_from_a_pipe_and_compressed(sonde, command):
+    path = saved(sonde, seed("perf_data/file"))
+    os.truncate(path, 100 << 30)
+    pipe = sonde.spawn(*command, path).stdout
+    result = sonde.capped(5120).run("report", "-", stdin=pipe, status=2)
+    assert "larger than the limit of 2" in result.stderr
+
+
+@pytest.mark.slow
+def test_a_file_may_expand_past_512_mib_if_it_was_large_itself(sonde):
+    noise = b"#%s\n" % random.randbytes(5000).hex().encode()
+    content = zstd(b"a;b 1\n" + noise + b"#" * (MIB - 1) + b"\n") * 600
+    assert sonde.capped().stacks(saved(sonde, content)) == {("a", "b"): 600}
 
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_stack_at_the_depth_limit_is_written(sonde, writer):
     path = saved(sonde, b"f;" * (TOO_DEEP - 1) + b" 3\n")
-    sonde.run("export", path, "-f", writer, "-o", "out")
+    sonde.capped().run("export", path, "-f", writer, "-o", "out")
     if writer in ("folded", "pprof", "callgrind"):
         assert totals(sonde, "out")["samples"][0] == 3
     else:
         assert (sonde.folder / "out").stat().st_size > TOO_DEEP
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "words",
+    [*(f"export -f {kind}" for kind in ("sonde", "html", "dot", "svg")), "report", "report --tree"],
+)
+def test_a_stack_at_the_depth_limit_is_reported(sonde, words):
+    path = saved(sonde, b"f;" * (TOO_DEEP - 1) + b" 3\n")
+    assert sonde.capped().run(*words.split(), path, text=False).stdout
 
 
 @pytest.fixture

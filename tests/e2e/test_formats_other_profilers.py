@@ -91,6 +91,10 @@ def test_perf_data_and_its_text_agree(sonde, program, graph):
     assert figures[0] == figures[1] != {}
     for path in (text, "perf.data") if graph else ():
         assert_stacks_are_whole(sonde.stacks(path, "--no-inline"))
+    if not graph:
+        report = sonde.run("report", "perf.data")
+        advice = " ".join((report.stdout + report.stderr).split())
+        assert "perf record --call-graph dwarf" in advice and "Record as root" not in advice
 
 
 def test_any_choice_of_perf_scripts_fields_gives_the_same_counts(sonde, program):

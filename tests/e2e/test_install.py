@@ -1,6 +1,8 @@
 """The three ways to install, each from a fresh clone, each ending in a real recording."""
 
+import gzip
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -35,6 +37,9 @@ INSTALLED = [
     "share/zsh/*/_sonde",
     "share/fish/vendor_completions.d/sonde.fish",
     "share/sonde/sonde.proto",
+    "share/doc/sonde/README.md",
+    "share/doc/sonde/docs/tutorial.md",
+    "share/doc/sonde/examples/wordfreq.c",
 ]
 
 
@@ -46,8 +51,22 @@ def clone(module_sonde, repository):
     return folder
 
 
-def assert_complete(prefix):
-    assert [pattern for pattern in INSTALLED if not list(prefix.glob(pattern))] == []
+def assert_complete(tree, prefix):
+    """`tree` holds what was installed for use under `prefix`."""
+    assert [pattern for pattern in INSTALLED if not list(tree.glob(pattern))] == []
+
+    for name in ("agent", "server"):
+        unit = (tree / f"lib/systemd/system/sonde-{name}.service").read_text()
+        command = shlex.split(re.search(r"^ExecStart=(.*)", unit, re.M)[1])
+        assert command[:2] == [f"{prefix}/bin/sonde", name]
+
+    for page in tree.glob("share/doc/sonde/**/*.md"):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+    (page,) = tree.glob("share/man/man1/sonde.1*")
+    text = gzip.decompress(page.read_bytes()).decode() if page.suffix == ".gz" else page.read_text()
+    assert f"{prefix}/share/doc/sonde/README.md" in text.replace("\\-", "-")
 
 
 def main_job_for_both_users(clone, folder):
@@ -71,7 +90,7 @@ def test_a_clone_runs_the_demo_and_installs_to_any_prefix(sonde, clone):
     sonde.execute(clone / "scripts" / "build", f"--prefix={prefix}", timeout=BUILD_TIMEOUT)
     sonde.execute("meson", "install", "-C", clone / "build")
     shutil.rmtree(clone / "build")
-    assert_complete(prefix)
+    assert_complete(prefix, prefix)
     path = {"PATH": f"{prefix}/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
     sonde.execute("sh", "-ec", main_job_for_both_users(clone, sonde.folder), env=path)
 
@@ -81,12 +100,33 @@ def package(sonde, clone, kind):
     return Path(made.stdout.splitlines()[-1])
 
 
+def assert_depends_on_what_it_loads(sonde, deb, executable):
+    """Every library that the executable names is in a package that apt cannot leave out."""
+    depends = sonde.execute("dpkg-deb", "--field", deb, "Depends").stdout.split(",")
+    required = [entry.split()[0] for entry in depends if "|" not in entry]
+    files = sonde.execute("dpkg", "--listfiles", *required).stdout
+    named = re.findall(r"\0(lib[\w-]+\.so\.\d+)(?=\0)", executable.read_text("latin-1"))
+    assert any(name.startswith("libcapstone") for name in named)
+    # Either build of libcurl will do.
+    provided = {Path(path).name.replace("-gnutls", "") for path in files.splitlines()}
+    assert {name.replace("-gnutls", "") for name in named} - provided == {"libsonde.so.1"}
+
+
+def start_of_tutorial(prefix):
+    """The commands that take a user with no checkout to a first report."""
+    page = (prefix / "share/doc/sonde/docs/tutorial.md").read_text()
+    steps = re.findall(r"```sh\n(.*?)```", page, re.S)[:2]
+    return "\n".join([re.search(r"`(cp .*?)`", page)[1], *steps])
+
+
 def test_the_debian_package_installs_and_works(sonde, clone):
     need_root("installing a package")
     need_tools("dpkg", "unshare")
     deb = package(sonde, clone, "deb")
     sonde.execute("dpkg", "-x", deb, "unpacked")
-    assert_complete(sonde.folder / "unpacked" / "usr")
+    tree = sonde.folder / "unpacked" / "usr"
+    assert_complete(tree, "/usr")
+    assert_depends_on_what_it_loads(sonde, deb, tree / "bin" / "sonde")
 
     # The overlays keep the installation from reaching this machine.
     script = f"""
@@ -102,6 +142,9 @@ def test_the_debian_package_installs_and_works(sonde, clone):
               int main(void) {{ sonde_start(); return 0; }}' > user.c
         cc -Werror user.c $(pkg-config --cflags --libs sonde) -o user
         ./user
+        setpriv --reuid nobody --regid nogroup --clear-groups \\
+            sh -ec {shlex.quote(start_of_tutorial(tree))} > tutorial.txt
+        grep -q 'wordfreq.c:[0-9]* in make_lowercase' tutorial.txt
         {main_job_for_both_users(clone, sonde.folder)}
     """
     path = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}

@@ -8,6 +8,7 @@ import pytest
 from support.engines import each_engine, engine_flags, with_engines
 from support.needs import need_root, need_tools
 from support.truth import assert_share, wait_until
+from support.users import plant_link
 
 API = """sonde_is_attached sonde_set_label sonde_start sonde_stop ProfilerStart ProfilerStop
 ProfilerStartWithOptions ProfilerFlush ProfilerRegisterThread ProfilerGetCurrentState
@@ -39,11 +40,15 @@ def functions(sonde, profile, *flags):
     return {name for name, row in sonde.rows(profile, *flags).items() if row["total"]}
 
 
-def assert_labels_match_work(sonde, profile):
+def assert_requests_match_work(sonde, profile):
     for request in ("search", "upload"):
         assert functions(sonde, profile, "--label", f"request={request}") & WORK == {request}
         labelled_time = sonde.rows(profile, "--label", f"request={request}")[request]["total"]
         assert labelled_time == sonde.rows(profile)[request]["total"]
+
+
+def assert_labels_match_work(sonde, profile):
+    assert_requests_match_work(sonde, profile)
     assert functions(sonde, profile, "--by", "label:tenant") >= {"a", "<b>"}
 
 
@@ -72,8 +77,29 @@ def test_every_engine_attaches_labels(sonde, labelled, engine):
     assert_labels_match_work(sonde, sonde.record([labelled, "labels"], *engine_flags(engine)))
 
 
+@each_engine
+def test_labels_that_are_set_before_the_first_sample_hold(sonde, labelled, engine):
+    assert_requests_match_work(sonde, sonde.record([labelled, "early"], *engine_flags(engine)))
+
+
+@each_engine
+def test_a_program_does_not_get_the_labels_of_its_launcher(sonde, labelled, engine):
+    profile = sonde.record([labelled, "launch", labelled, "early"], *engine_flags(engine))
+    launched = functions(sonde, profile, "--label", "stage=launcher")
+    assert launched & {"outside", *WORK} == {"outside"}
+    assert_requests_match_work(sonde, profile)
+
+
+@each_engine
+def test_labels_end_at_a_program_without_the_library(sonde, labelled, gperftools_user, engine):
+    profile = sonde.record([labelled, "launch", gperftools_user], *engine_flags(engine))
+    both = {"outside", "first_half"}
+    assert functions(sonde, profile) >= both
+    assert functions(sonde, profile, "--label", "stage=launcher") & both == {"outside"}
+
+
 def test_labels_past_the_limits_are_cut_or_dropped_with_a_warning(sonde, labelled):
-    profile = sonde.record([labelled, "limits"], "--heap=all")
+    profile = sonde.capped().record([labelled, "limits"], "--heap=all")
     assert "v" * 255 in sonde.rows(profile, "--metric", "allocations", "--by", "label:k31")
     assert "k32" in sonde.run("report", profile, "--by", "label:k32", status=2).stderr
     assert any("32 labels" in warning for warning in sonde.json("info", profile)["warnings"])
@@ -153,6 +179,33 @@ def test_cpuprofile_profiles_every_thread_into_a_file_for_pprof(sonde, stage, gp
     text = sonde.execute("google-pprof", "--text", gperftools_user, "cpu.prof").stdout
     assert "first_half" in text
     assert "second_half" in text
+
+
+@pytest.mark.parametrize("path", ["link", "folder-link/precious", "own-link"])
+def test_cpuprofile_follows_no_link_of_another_user(sonde, stage, gperftools_user, path):
+    precious = sonde.folder / "precious"
+    precious.write_text("kept")
+    plant_link(sonde.folder / "link", precious)
+    plant_link(sonde.folder / "folder-link", ".")
+    (sonde.folder / "own-link").symlink_to("link")
+    settings = {"CPUPROFILE": path, "LD_PRELOAD": stage / "libsonde.so"}
+    result = sonde.execute(gperftools_user, "threads", env=settings)
+    assert "another user's symbolic link" in result.stderr
+    assert precious.read_text() == "kept"
+
+
+def test_cpuprofile_follows_own_links_and_is_no_faster_than_the_tick(sonde, stage, gperftools_user):
+    (sonde.folder / "deep" / "down").mkdir(parents=True)
+    (sonde.folder / "way").symlink_to(sonde.folder / "deep" / "down")
+    (sonde.folder / "way" / "link").symlink_to("..//cpu.prof")
+    words = (
+        "CPUPROFILE=way/link",
+        "CPUPROFILE_FREQUENCY=1000000",
+        f"LD_PRELOAD={stage}/libsonde.so",
+    )
+    sonde.capped().execute("env", *words, gperftools_user, "threads")
+    report = assert_equal_halves(sonde, "deep/cpu.prof")
+    assert report["total"] >= report["samples"] * 1_000_000
 
 
 def test_a_linked_program_starts_flushes_and_stops(sonde, program, link_flags):

@@ -1,17 +1,16 @@
 """Output files: whose they are, which links they follow, and that nothing older is lost."""
 
 import os
-import pwd
 
 import pytest
 
 from support.fleet import Server
 from support.needs import need_root
+from support.recording import Service
 from support.small_disk import SmallDisk
+from support.users import NOBODY, UNDER_SUDO, give_away, plant_link
 
 FOLDED = "main;work 3\n"
-NOBODY = pwd.getpwnam("nobody")
-UNDER_SUDO = {"SUDO_UID": NOBODY.pw_uid, "SUDO_GID": NOBODY.pw_gid, "SUDO_USER": "nobody"}
 
 
 @pytest.fixture
@@ -34,13 +33,11 @@ def export(sonde):
     ids=lambda words: f"{words[0]}-{words[words.index('-o') + 1]}",
 )
 def test_root_follows_no_link_of_another_user(sonde, words):
-    need_root("planting another user's link")
     (sonde.folder / "in.folded").write_text(FOLDED)
     precious = sonde.folder / "precious"
     precious.write_text("kept")
     for name, target in (("link", precious), ("folder-link", sonde.folder)):
-        (sonde.folder / name).symlink_to(target)
-        os.lchown(sonde.folder / name, NOBODY.pw_uid, NOBODY.pw_gid)
+        plant_link(sonde.folder / name, target)
     result = sonde.run(*words, status=125 if "--" in words else 2)
     assert "another user's symbolic link" in result.stderr
     assert precious.read_text() == "kept"
@@ -49,10 +46,8 @@ def test_root_follows_no_link_of_another_user(sonde, words):
 @pytest.mark.parametrize("path", ["link", "link/", "link/new/folder"])
 @pytest.mark.parametrize("command", ["server", "agent"])
 def test_a_daemon_keeps_no_files_behind_another_users_link(sonde, command, path):
-    need_root("planting another user's link")
     (sonde.folder / "roots").mkdir()
-    (sonde.folder / "link").symlink_to("roots")
-    os.lchown(sonde.folder / "link", NOBODY.pw_uid, NOBODY.pw_gid)
+    plant_link(sonde.folder / "link", "roots")
     idle = Server(sonde)
     if command == "server":
         flags = ("--listen", ":0", "--data", path)
@@ -95,7 +90,7 @@ def test_under_sudo_roots_folders_are_reached_by_name_but_not_by_a_users_link(so
     need_root("acting as sudo does")
     (sonde.folder / "roots").mkdir(0o755)
     (sonde.folder / "link").symlink_to("roots/out")
-    os.lchown(sonde.folder / "link", NOBODY.pw_uid, NOBODY.pw_gid)
+    give_away(sonde.folder / "link")
     assert "symbolic link" in export("link", env=UNDER_SUDO, status=2).stderr
     assert not (sonde.folder / "roots" / "out").exists()
     export("roots/out", env=UNDER_SUDO)
@@ -115,3 +110,28 @@ def test_a_private_file_stays_private_when_replaced(sonde, export):
     (sonde.folder / "out").touch(0o600)
     export("out")
     assert (sonde.folder / "out").stat().st_mode & 0o777 == 0o600
+
+
+def test_another_users_fifo_gets_nothing_and_holds_up_nothing(sonde):
+    os.mkfifo(sonde.folder / "profile.sonde")
+    give_away(sonde.folder / "profile.sonde")
+    assert "another user's FIFO" in sonde.run("record", "--", "true", status=125).stderr
+
+
+@pytest.mark.parametrize("command", ["record", "pause"])
+def test_an_unfinished_output_has_no_name_to_be_left_behind(sonde, program, command):
+    service = program("recording/service.c")
+    wrapper = Service.start(sonde, sonde.path, command, "-o", "out.html", "--", service)
+    assert [path.name for path in sonde.folder.iterdir() if "cache" not in path.name] == []
+    wrapper.order("w")
+    wrapper.end()
+    assert (sonde.folder / "out.html").exists()
+
+
+@pytest.mark.parametrize(("name", "is_misleading"), [("out.json", True), ("run.1", False)])
+@pytest.mark.parametrize("words", [["record", "--", "true"], ["symbolize", "in.folded"]])
+def test_a_name_that_suggests_another_format_gets_a_warning(sonde, words, name, is_misleading):
+    (sonde.folder / "in.folded").write_text(FOLDED)
+    said = sonde.run(words[0], "-o", name, *words[1:]).stderr
+    assert (f"{name} will be a .sonde file" in said) == is_misleading
+    assert (sonde.folder / name).read_bytes().startswith(b"SONDE\0")

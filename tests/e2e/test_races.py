@@ -5,14 +5,18 @@ import shlex
 import shutil
 import signal
 import subprocess
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support.engines import each_engine, engine_flags
 from support.fleet import Daemon, Server
+from support.folded import write_folded
 from support.needs import need_root, need_tools
-from support.recording import Service
+from support.recording import Service, finish
 from support.runner import Runner
+from support.tmux import Terminal
 from support.truth import wait_until
 from support.uploaders import Uploaders
 
@@ -64,9 +68,12 @@ def watched(sonde, sanitized_sonde):
     runner.end_all()
 
 
-def test_the_server_and_the_agent_have_no_data_race(sonde, watched, program):
+@pytest.mark.parametrize("store", ["sqlite", "clickhouse"])
+def test_the_server_and_the_agent_have_no_data_race(request, sonde, watched, program, store):
     need_root("sampling with any engine")
-    server = Server(watched, "--upkeep-interval", "100ms", env=OWN_ACCESSES).start()
+    shards = request.getfixturevalue("shards") if store == "clickhouse" else []
+    flags = [word for shard in shards for word in ("--clickhouse", f"{shard.url}/races")]
+    server = Server(watched, *flags, "--upkeep-interval", "100ms", env=OWN_ACCESSES).start()
     target = sonde.spawn(program("fleet_service.c"), stdin=subprocess.PIPE)
     flags = ("--server", server.url, "-p", target.pid, "--interval", "100ms", "--spool", "spool")
     agent = Daemon(watched, "agent", *flags, "--wall", env=OWN_ACCESSES).start()
@@ -85,3 +92,39 @@ def test_a_snapshot_has_no_data_race(sonde, watched, program):
     need_root("attaching")
     service = Service.start(sonde, program("recording/service.c"))
     assert "main" in watched.run("stacks", service.pid, env=OWN_ACCESSES).stdout
+
+
+@pytest.mark.parametrize(("way", "name"), [("family", "work"), ("plugin", "cbrt")])
+def test_tracing_a_command_has_no_data_race(watched, program, way, name):
+    need_root("tracing")
+    result = watched.run("trace", name, "--args", "--", program("traced.c"), way)
+    assert " calls" in result.stderr
+
+
+def test_a_trace_that_ends_before_its_command_has_no_data_race(watched, program):
+    need_root("tracing")
+    words = ("trace", "work", "-d", "200ms", "--", program("traced.c"), "serve")
+    tracer = watched.start(*words, stdin=subprocess.PIPE)
+    next(line for line in tracer.stderr if "the trace has ended" in line)
+    finish(tracer)
+
+
+def test_top_has_no_data_race(sonde, watched, program):
+    need_root("attaching")
+    target = sonde.spawn(program("annotated.c"), 3600)
+    terminal = Terminal(watched, f"$sonde top -p {target.pid} --interval 100ms; echo status $?")
+    terminal.wait_for("Functions by self cost", "inlined_part")
+    terminal.press("Enter")
+    terminal.wait_for("Callers of")
+    terminal.press("q")
+    assert "status 0" in terminal.wait_for("status")
+
+
+def test_serving_the_viewer_has_no_data_race(watched):
+    profile = write_folded(watched, {"main": 1})
+    viewer = Daemon(watched, "view", profile, "--no-browser", env=OWN_ACCESSES).start()
+    url = viewer.wait_for(r"http://\S+/")[0]
+    with ThreadPoolExecutor(8) as pool:
+        pages = set(pool.map(lambda _: urllib.request.urlopen(url).read(), range(64)))
+    assert len(pages) == 1
+    viewer.stop()

@@ -2,7 +2,6 @@
 
 import os
 import pty
-import pwd
 import re
 import signal
 import socket
@@ -22,6 +21,7 @@ from support.recording import (
     warnings,
 )
 from support.truth import wait_until
+from support.users import NOBODY, UNDER_SUDO
 
 LEAVE_A_TRACE = ("--", "touch", "ran")
 
@@ -80,7 +80,8 @@ def test_an_older_profile_is_kept_beside_the_new_one(sonde):
     ],
 )
 def test_a_mistake_is_told_before_the_command_runs(sonde, flags, message):
-    result = sonde.run("record", *flags, *LEAVE_A_TRACE, status=125, user=unprivileged_user())
+    words = ("record", *flags, *LEAVE_A_TRACE)
+    result = sonde.capped().run(*words, status=125, user=unprivileged_user())
     assert message in result.stderr
     assert not (sonde.folder / "ran").exists()
 
@@ -217,10 +218,8 @@ def test_no_wait_is_interrupted(sonde, program, engine):
 
 def test_under_sudo_the_profile_is_the_invoking_users(sonde):
     need_root("acting as sudo does")
-    nobody = pwd.getpwnam("nobody")
-    sudo = {"SUDO_UID": nobody.pw_uid, "SUDO_GID": nobody.pw_gid, "SUDO_USER": "nobody"}
-    profile, result = recorded(sonde, None, ["id", "-u"], "--user", "nobody", env=sudo)
-    assert int(result.stdout) == profile.stat().st_uid == nobody.pw_uid
+    profile, result = recorded(sonde, None, ["id", "-u"], "--user", "nobody", env=UNDER_SUDO)
+    assert int(result.stdout) == profile.stat().st_uid == NOBODY.pw_uid
     assert sonde.json("info", profile, user="nobody")["command"] == "id -u"
 
 

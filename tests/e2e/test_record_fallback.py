@@ -121,7 +121,7 @@ def test_a_rate_above_the_kernels_limit_is_lowered(sonde, program):
     need(perf_paranoia() <= 2, "perf events are refused")
     launcher = seeing_sysctls(sonde, perf_event_max_sample_rate=201)
     command = [program("recording/three_parts.c"), 0.3]
-    profile, _ = recorded(sonde, "perf", command, "-F", 5000, launcher=launcher)
+    profile, _ = recorded(sonde.capped(), "perf", command, "-F", 5000, launcher=launcher)
     info = sonde.json("info", profile)
     assert info["total"] / info["samples"] == pytest.approx(1e9 / 201, rel=0.01)
     assert info["frequency_hz"] == 201

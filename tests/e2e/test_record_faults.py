@@ -1,7 +1,7 @@
 """What goes wrong while recording: the program runs on, and what was written can be read."""
 
 import os
-import pwd
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from support.engines import each_engine, engine_flags, with_engines
+from support.formats import page_header
 from support.needs import need_root
 from support.recording import Service, finish, has_samples_in, recorded, start_recording, warnings
 from support.truth import wait_until
+from support.users import UNDER_SUDO
 
 
 @pytest.fixture
@@ -121,12 +123,28 @@ def test_few_descriptors_give_a_profile_or_a_clear_error(sonde, program, limit):
 @pytest.mark.parametrize("mib", [64, 128, 512])
 def test_little_memory_gives_a_profile_or_a_clear_error(sonde, program, mib):
     command = [program("recording/three_parts.c"), 0.1]
-    launcher = ("prlimit", f"--as={mib << 20}", "--core=0")
-    profile, result = recorded(sonde, None, command, launcher=launcher, status=None)
+    profile, result = recorded(sonde.capped(mib), None, command, status=None)
     if result.returncode == 0:
         assert "large_part" in sonde.rows(profile) or warnings(sonde, profile)
     else:
+        assert result.returncode == 125
         assert "memory" in result.stderr or "cannot start" in result.stderr
+
+
+def test_running_out_of_memory_is_an_error_like_any_other(sonde):
+    (sonde.folder / "wide").write_text("".join(f"f{n}{'x' * 10**6} 1\n" for n in range(128)))
+    assert "ulimit -v" in sonde.capped(128).run("report", "wide", status=2).stderr
+
+
+@pytest.mark.parametrize("limit", [4, 7, 12, 24])
+def test_few_descriptors_are_not_taken_for_another_cause(sonde, program, limit):
+    need_root("tracing")
+    limited = ("prlimit", f"--nofile={limit}", sonde.path)
+    tracing = sonde.execute(*limited, "trace", "work", "--", program("traced.c"), status=None)
+    assert tracing.returncode == 0 or "open files" in tracing.stderr
+    advice = sonde.execute(*limited, "doctor", status=None).stdout
+    assert not re.search("needs root|verifier", advice)
+    assert "no process" not in advice or "open files" in advice
 
 
 @with_engines("bpf", "perf", "ptrace")
@@ -172,19 +190,32 @@ def test_a_source_file_past_the_limit_is_left_out(sonde, program_with_own_source
     command, source = program_with_own_source
     with source.open("a") as padding:
         padding.write("\n" * (16 << 20))
-    profile = sonde.record(command)
-    capped = ("prlimit", f"--as={1 << 30}", "--cpu=60", sonde.path)
-    assert "0.5 * seconds" not in sonde.execute(*capped, "annotate", "large_part", profile).stdout
+    capped = sonde.capped()
+    profile = capped.record(command)
+    assert "0.5 * seconds" not in capped.run("annotate", "large_part", profile).stdout
 
 
 def test_under_sudo_source_is_read_with_the_invoking_users_rights(sonde, program_with_own_source):
     need_root("acting as sudo does")
     command, source = program_with_own_source
-    nobody = pwd.getpwnam("nobody")
-    sudo = {"SUDO_UID": nobody.pw_uid, "SUDO_GID": nobody.pw_gid}
-    readable = sonde.record(command, env=sudo)
+    readable = sonde.record(command, env=UNDER_SUDO)
     source.chmod(0o600)
-    secret = sonde.record(command, env=sudo)
+    secret = sonde.record(command, env=UNDER_SUDO)
     source.unlink()
     assert "0.5 * seconds" in sonde.run("annotate", "large_part", readable).stdout
     assert "0.5 * seconds" not in sonde.run("annotate", "large_part", secret).stdout
+
+
+@pytest.mark.parametrize("path", ["/proc/{pid}/cwd/secret", "/proc/{pid}/maps", "/proc/kallsyms"])
+def test_under_sudo_nothing_of_roots_is_read_through_proc(sonde, path):
+    need_root("acting as sudo does")
+    inner = sonde.folder / "private" / "inner"
+    inner.mkdir(parents=True)
+    inner.parent.chmod(0o700)
+    (inner / "secret").write_text("a line\n" * 9)
+    path = path.format(pid=sonde.spawn("sleep", 1000, cwd=inner).pid)
+    code = f'#line 1 "{path}"\nint main(void) {{ for (volatile int i = 0; i < 200000000;) i++; }}'
+    sonde.execute("gcc", "-g", "-xc", "-", input=code)
+    header = page_header(sonde, sonde.record(["./a.out"], env=UNDER_SUDO), env=UNDER_SUDO)
+    assert path in header["files"]
+    assert header["sourceLines"] == []

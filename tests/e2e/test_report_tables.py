@@ -131,6 +131,11 @@ def test_cut_stacks_and_missing_symbols_are_warned_of(sonde):
     assert "30.0%" in unnamed and "--debug-dir" in unnamed
 
 
+def test_a_heap_metric_with_no_line_to_list_still_gives_its_total(sonde):
+    (sonde.folder / "bare.txt").write_text("app 7 1.0: 5 cycles:\n\napp 7 1.1: 3 churn:\n\n")
+    assert "3 churn in 1 sample (--metric churn)" in sonde.run("report", "bare.txt").stdout
+
+
 def test_a_call_graph_keeps_its_exact_costs_and_marks_cycles(sonde):
     profile = sonde.folder / "callgrind.out"
     profile.write_text(CALL_GRAPH)

@@ -9,8 +9,8 @@ import pytest
 
 from support.binaries import address_lines, code_addresses, name_addresses, tool
 from support.needs import need_root
+from support.users import give_away
 
-NOBODY = 65534
 LIMIT_BYTES = 512 << 20
 
 
@@ -82,6 +82,7 @@ def test_the_least_recently_used_files_make_room(subject):
         path.touch()
         os.truncate(path, LIMIT_BYTES // 4)
         os.utime(path, (1000 - age, 1000 - age))
+    subject.sonde = subject.sonde.capped(LIMIT_BYTES >> 20)
     subject.answer()
     assert set(subject.folder.iterdir()) == {subject.file, *old[:3]}
 
@@ -121,7 +122,7 @@ def test_another_users_link_above_the_cache_is_not_followed(subject, workdir):
     victim, link = workdir / "victim", workdir / "link"
     victim.mkdir()
     link.symlink_to(victim)
-    os.lchown(link, NOBODY, NOBODY)
+    give_away(link)
     assert subject.answer(env={"XDG_CACHE_HOME": link / "below"}) == subject.expected
     assert list(victim.iterdir()) == []
 
@@ -130,5 +131,5 @@ def test_another_users_link_above_the_cache_is_not_followed(subject, workdir):
 def test_nothing_is_shared_between_users(subject, workdir, what):
     need_root("acting as another user")
     subject.erase_dwarf_strings()
-    os.chown(getattr(subject, what), NOBODY, NOBODY)
+    give_away(getattr(subject, what))
     assert subject.answer(env={"HOME": workdir}) != subject.expected

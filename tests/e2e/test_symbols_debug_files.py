@@ -24,6 +24,7 @@ from support.binaries import (
 )
 from support.llvm_answers import disagreements, sample_code
 from support.needs import need, need_root, need_tools
+from support.users import UNDER_SUDO
 
 SHF_COMPRESSED = 0x800
 
@@ -267,10 +268,9 @@ def test_under_sudo_a_debug_link_reaches_only_what_the_user_can_read(sonde, chai
     secret = separate_debug_file(chain, workdir / "private" / "chain.debug")
     tool("objcopy", f"--add-gnu-debuglink={secret}", chain)
     (workdir / "chain.debug").symlink_to(secret)
-    sudo = {"SUDO_UID": 65534, "SUDO_GID": 65534}
-    assert "leaf" in names_in(name_addresses(sonde, chain, addresses, env=sudo))
+    assert "leaf" in names_in(name_addresses(sonde, chain, addresses, env=UNDER_SUDO))
     secret.parent.chmod(0o700)
-    assert names_in(name_addresses(sonde, chain, addresses, env=sudo)) == {"??"}
+    assert names_in(name_addresses(sonde, chain, addresses, env=UNDER_SUDO)) == {"??"}
 
 
 @pytest.mark.sanitize

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from support.binaries import CHAIN, assert_chain, build_id, count_with, separate_debug_file
+from support.users import NOBODY, UNDER_SUDO, give_away, plant_link
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -105,3 +106,38 @@ def test_a_terminal_shows_progress(sonde, stripped, server):
     finally:
         os.close(ours)
     assert b"debuginfod" in shown
+
+
+def download(sonde, stripped, server, **settings):
+    """Asks for the debug file, with the library's cache where `settings` put it."""
+    unset = {"DEBUGINFOD_CACHE_PATH": "", "XDG_CACHE_HOME": ""}
+    settings = {**server.env, **unset, **settings}
+    sonde.run("symbolize", "--addresses", stripped[0], input="0\n", env=settings)
+
+
+@pytest.mark.parametrize(
+    ("variable", "link"),
+    [
+        ("HOME", ".cache"),
+        ("HOME", ".debuginfod_client_cache"),
+        ("XDG_CACHE_HOME", "debuginfod_client"),
+        ("DEBUGINFOD_CACHE_PATH", "cache_clean_interval_s"),
+    ],
+)
+@pytest.mark.parametrize("is_theirs", [True, False])
+def test_root_follows_no_link_of_another_user(sonde, stripped, server, variable, link, is_theirs):
+    place, roots = sonde.folder / "place", sonde.folder / "roots"
+    for folder in (place, roots):
+        folder.mkdir()
+    give_away(place) if is_theirs else place.chmod(0o777)
+    plant_link(place / link, roots / "file" if "clean" in link else roots)
+    download(sonde, stripped, server, **{variable: place})
+    assert list(roots.iterdir()) == []
+
+
+def test_under_sudo_downloads_into_the_users_home_are_theirs(sonde, stripped, server):
+    home = sonde.folder / "home"
+    home.mkdir()
+    download(sonde, stripped, server, HOME=give_away(home), **UNDER_SUDO)
+    assert list(home.rglob("debuginfo"))
+    assert {path.stat().st_uid for path in home.rglob("*")} == {NOBODY.pw_uid}

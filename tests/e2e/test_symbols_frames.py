@@ -113,7 +113,7 @@ def test_time_in_the_vdso_is_named_and_split_between_its_callers(sonde, program,
     report = sonde.json("report", profile)
     rows = {row["name"]: row for row in report["rows"]}
     first, second = rows["first_clock_reader"]["total"], rows["second_clock_reader"]["total"]
-    assert_share(first / (first + second), true_share, report["samples"])
+    assert_share(first / (first + second), true_share, report["effective_samples"])
     in_vdso = [row for row in report["rows"] if "vdso" in (row["module"] or "") and row["total"]]
     assert "clock_gettime" in max(in_vdso, key=lambda row: row["total"])["name"]
     for stack in whole_stacks_with(sonde.stacks(profile), "read_clocks"):

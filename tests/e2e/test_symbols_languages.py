@@ -23,9 +23,9 @@ from support.binaries import (
 )
 from support.engines import engine_flags, with_engines
 from support.needs import need, need_root, need_tools
+from support.users import NOBODY, UNDER_SUDO
 
 GO_CHAIN = ("runtime.main", "main.main", "main.(*shape).measure", "main.step")
-NOBODY = 65534
 
 NODE_SCRIPT = """
 function measure(total) {
@@ -130,10 +130,10 @@ def run_jit(sonde, program):
     """Records jit.c. `write_map(path, line)` makes its map from a line that is right."""
     maps = []
 
-    def run(write_map, **options):
+    def run(write_map, runner=sonde, **options):
         profile = sonde.folder / "jit.sonde"
         command = ["record", "-o", profile, "--", program("binaries/jit.c")]
-        recorder = sonde.start(*command, stdin=subprocess.PIPE, **options)
+        recorder = runner.start(*command, stdin=subprocess.PIPE, **options)
         pid, address = recorder.stdout.readline().split()
         maps.append(perf_map_of(pid))
         maps[-1].unlink(missing_ok=True)
@@ -172,13 +172,13 @@ def test_a_perf_map_of_an_earlier_process_is_not_used(run_jit):
     assert count_with(run_jit(write)[0], "generated code") == 0
 
 
-def test_a_perf_map_past_the_limit_is_refused_unread(run_jit):
+def test_a_perf_map_past_the_limit_is_refused_unread(sonde, run_jit):
     def write(path, line):
         path.with_suffix(".new").write_text(line)
         os.truncate(path.with_suffix(".new"), (512 << 20) + 1)
         path.with_suffix(".new").rename(path)
 
-    stacks, info = run_jit(write)
+    stacks, info = run_jit(write, sonde.capped(512))
     assert count_with(stacks, "generated code") == 0
     assert any("is over 512 MiB" in warning for warning in info["warnings"])
 
@@ -197,10 +197,10 @@ def test_a_perf_map_that_cannot_be_trusted_is_refused(run_jit, workdir, kind):
             path.symlink_to(real)
         else:
             real.chmod(0o600)
-            os.chown(real, NOBODY if kind == "another's" else 0, 0)
+            os.chown(real, NOBODY.pw_uid if kind == "another's" else 0, 0)
             real.rename(path)
 
-    sudo = {"SUDO_UID": NOBODY, "SUDO_GID": NOBODY} if kind == "unreadable" else {}
+    sudo = UNDER_SUDO if kind == "unreadable" else {}
     stacks, info = run_jit(write, env=sudo)
     assert count_with(stacks, "generated code") == 0
     assert any("/tmp/perf-" in warning for warning in info["warnings"])

@@ -68,8 +68,8 @@ BUILDS = [
 ]
 
 
-def start_waiting(sonde, binary):
-    process = sonde.spawn(binary, stdin=subprocess.PIPE)
+def start_waiting(sonde, *command):
+    process = sonde.spawn(*command, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     stat = Path(f"/proc/{process.pid}/stat")
     wait_until(lambda: stat.read_text().rpartition(")")[2].split()[0] == "S", "it to wait")
@@ -158,3 +158,14 @@ def test_values_come_from_a_separate_debug_file(sonde, program, workdir):
     assert "integers" not in values_by_function(frames_of(sonde, pid))
     shown = values_by_function(frames_of(sonde, pid, "--debug-dir", workdir / "debug"))
     assert shown["integers"] == TRUTH["integers"]
+
+
+def test_values_past_the_limits_are_cut(sonde, program):
+    pid = start_waiting(sonde, program("past_limits.c", "-O0"), "variables", 1 << 26)
+    shown = values_by_function(frames_of(sonde.capped(), pid))["use_variables"]
+    assert shown == {
+        "text": f'ADDRESS "{"t" * 200}"...',
+        "elements": "{" + "0, " * 16 + "...}",
+        "members": "{" + "".join(f"{name} = 0, " for name in "abcdefghijklmnop") + "...}",
+        "nested": "{one = {two = {three = {four = {...}}}}}",
+    }

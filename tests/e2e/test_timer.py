@@ -62,15 +62,9 @@ def test_code_without_unwind_tables_has_whole_stacks(sonde, program):
     assert {stack[0] for stack in stacks if "after_exec" in stack} == {"_start"}
 
 
-def test_deep_stacks_are_whole(sonde, subjects):
-    stacks = sonde.stacks(sonde.record([subjects, "deep"], *TIMER))
-    shapes = {(stack[0], stack.count("descend")) for stack in stacks if "in_user_code" in stack}
-    assert shapes == {("_start", 2001)}
-
-
 @pytest.mark.parametrize("rate", [20, 10000])
 def test_long_system_calls_weigh_what_they_took_at_any_rate(sonde, subjects, rate):
-    result = sonde.run("record", *TIMER, "-F", rate, "--", subjects, "system")
+    result = sonde.capped().run("record", *TIMER, "-F", rate, "--", subjects, "system")
     report = sonde.json("report", "profile.sonde")
     assert report["total"] / 1e9 == pytest.approx(float(result.stdout), rel=CLOCK_TOLERANCE)
     assert sonde.json("info", "profile.sonde")["frequency_hz"] <= min(rate, 1000)
@@ -91,6 +85,13 @@ def test_a_programs_own_clock_function_is_never_called(sonde, program):
 def test_a_program_that_overwrites_the_channel_gets_a_warning(sonde, subjects):
     result = sonde.run("record", *TIMER, "--heap=all", "--", subjects, "scribble")
     assert "overwrote the memory that it shares" in result.stderr
+
+
+@pytest.mark.parametrize("mib", [13, 12])
+def test_a_low_limit_on_file_size_is_named_as_the_cause(sonde, subjects, mib):
+    limited = ("prlimit", f"--fsize={mib << 20}", sonde.path, "record", *TIMER)
+    result = sonde.capped().execute(*limited, "--", subjects, "short", 0.1)
+    assert ("`ulimit -f` of at least 13 MiB" in result.stderr) == (mib < 13)
 
 
 def test_a_static_program_is_refused_with_the_remedy(sonde, program):

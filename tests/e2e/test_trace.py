@@ -254,8 +254,42 @@ def test_matches_past_the_limit_are_left_out_with_a_warning(sonde):
     functions = "".join(f"int many_{n}(void) {{ return {n}; }}\n" for n in range(1025))
     (sonde.folder / "many.c").write_text(functions + "int main(void) { return 0; }\n")
     sonde.execute("gcc", "many.c", "-o", "many")
-    _, warnings = trace(sonde, "many_*", "--", "./many")
+    _, warnings = trace(sonde.capped(), "many_*", "--", "./many")
     assert any("Only the first 1024 matches" in warning for warning in warnings)
+
+
+@pytest.fixture
+def past_limits(program):
+    need_root("tracing")
+    return program("past_limits.c", "-fno-ipa-cp", "-fno-ipa-sra")
+
+
+@pytest.mark.parametrize(("calls", "is_too_many"), [(20_000, False), (100_000, True)])
+def test_values_past_the_limit_make_way_with_a_warning(sonde, past_limits, calls, is_too_many):
+    words = ("take_values", "--args", "-n", calls, "--", past_limits, "values", calls)
+    probes, warnings = trace(sonde.capped(), *words)
+    values = arguments(probes["take_values"])
+    assert probes["take_values"]["calls"] == calls
+    assert list(values["common"]) == [str(calls)]
+    assert str(calls - 1) in values["unique"]
+    kept = (len(values["unique"]), values["common"][str(calls)])
+    assert kept[0] < 32_768 if is_too_many else kept == (calls, calls)
+    assert any("32,768 distinct values" in warning for warning in warnings) == is_too_many
+
+
+def test_a_return_probe_times_64_nested_calls(sonde, traced):
+    probes, _ = trace(sonde.capped(), "nest_and_jump", "--", traced, "nested")
+    probe = probes["nest_and_jump"]
+    assert (probe["calls"], probe["latency"]["timed_calls"]) == (1000, 64)
+    assert "936" in probe["latency_note"]
+
+
+@pytest.mark.parametrize(("length", "mark"), [(63, ""), (64, "..."), (1 << 24, "...")])
+def test_arguments_and_strings_past_the_limits_are_cut(sonde, past_limits, length, mark):
+    words = ("take_nine", "--args", "--", past_limits, "arguments", length)
+    values = arguments(trace(sonde.capped(), *words)[0]["take_nine"])
+    assert list(values) == ["text", *"bcdefgh"]
+    assert values["text"] == {f'"{"t" * 63}"{mark}': 1}
 
 
 def test_what_cannot_be_traced_is_explained(sonde, traced):
@@ -278,6 +312,16 @@ def test_a_mistyped_name_is_noted_while_the_command_runs(sonde, traced):
     assert any("nothing matches wrok" in line for line in tracer.stderr)
     assert tracer.poll() is None
     tracer.stdin.close()
+
+
+@pytest.mark.parametrize("words", [("trace", "work"), ("pause",)])
+def test_the_command_may_run_as_another_user(sonde, traced, words):
+    script = f"id -un; {traced} flood"
+    result = sonde.run(*words, "--user", "nobody", "--", "sh", "-c", script)
+    assert result.stdout == "nobody\n"
+    assert "work" not in words or "40,000 calls" in result.stderr
+    refused = sonde.run(*words, "--user", "nobody", "-p", sonde.spawn("sleep", 100).pid, status=2)
+    assert "--user needs a command" in refused.stderr
 
 
 def test_without_privilege_it_says_what_is_needed(sonde):

@@ -1,7 +1,5 @@
 """`sonde view` and `record --serve`. The page itself is tested in web/tests."""
 
-import base64
-import gzip
 import http.client
 import os
 import re
@@ -11,6 +9,7 @@ import socket
 import pytest
 
 from support.engines import unprivileged_user
+from support.formats import payload_of
 from support.runner import TIMEOUT
 
 
@@ -39,10 +38,6 @@ def ask(port, path="/", method="GET", host=None):
         return response.status, response.read()
     finally:
         connection.close()
-
-
-def payload_of(page):
-    return gzip.decompress(base64.b64decode(re.search(rb'id="sonde-data"[^>]*>([^<]*)', page)[1]))
 
 
 def test_view_serves_the_exported_page_until_interrupted(sonde, stacks):

@@ -35,11 +35,12 @@ __attribute__((section(".probes"))) unsigned short shop_sale_semaphore;
 // On a page that the program itself never reads.
 static const char far_text[3 << 17] = {[1 << 17] = 'f', 'a', 'r'};
 
+/* It takes no lock: family() forks while threads run this, and the child would inherit it held. */
 KEPT void work(int number, const char *text)
 {
     USE(number);
     USE(text);
-    USE(rand());
+    USE(getpid());
 }
 
 KEPT void often(void)
@@ -79,6 +80,16 @@ KEPT void count_down(volatile int *left)
 KEPT void ends_in_a_tail_call(int number)
 {
     work(number, "tail");
+}
+
+KEPT void nest_and_jump(int depth)
+{
+    if (depth == 1) {
+        work(depth, "tail");
+        return;
+    }
+    nest_and_jump(depth - 1);
+    USE(depth);
 }
 
 static inline __attribute__((always_inline)) void folded_in(void)
@@ -191,6 +202,8 @@ int main(int argc, char **argv)
         make_calls(NULL);
     if (strcmp(way, "odd") == 0)
         odd_functions();
+    if (strcmp(way, "nested") == 0)
+        nest_and_jump(1000);
     if (strcmp(way, "naps") == 0)
         naps();
     if (strcmp(way, "family") == 0)

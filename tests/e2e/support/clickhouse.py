@@ -1,10 +1,13 @@
 """A private ClickHouse on loopback. The benchmarks use it too."""
 
+import contextlib
+import http.server
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import urllib.request
 from pathlib import Path
@@ -110,3 +113,39 @@ class ClickHouse:
     def close(self):
         self.kill()
         self._holder.close()
+
+
+class EmptyShard(http.server.ThreadingHTTPServer):
+    """Answers as a ClickHouse that holds nothing. Use it in a `with`.
+
+    `answers` has the rows for each statement that holds some words, or a function that gives them.
+    """
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            statement = self.rfile.read(int(self.headers["Content-Length"])).decode("latin-1")
+            self.server.statements.append(statement)
+            found = (rows for words, rows in self.server.answers.items() if words in statement)
+            rows = next(found, b"")
+            rows = rows() if callable(rows) else rows
+            with contextlib.suppress(ConnectionError):
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(rows)
+
+        def log_message(self, *_):
+            pass
+
+    request_queue_size = 64
+
+    def __init__(self, answers=()):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.statements = []
+        self.answers = {"version()": bytes(8), "FROM state": bytes(40), "bytes_on_disk": bytes(24)}
+        self.answers.update(answers)
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def server_close(self):
+        self.shutdown()
+        super().server_close()

@@ -103,6 +103,16 @@ class Daemon:
         self.process.wait()
 
 
+def start_agent(sonde, url, *flags, **options):
+    agent = Daemon(sonde, "agent", "--server", url, *flags, **options).start()
+    agent.wait_for("sampling with")
+    return agent
+
+
+def spooled(sonde):
+    return sorted((sonde.folder / "spool").glob("*.sonde"))
+
+
 class Server(Daemon):
     """It keeps its port from one start to the next."""
 
@@ -171,3 +181,12 @@ class Server(Daemon):
 
     def query(self, *args, **options):
         return self.sonde.run("query", "--server", self.url, *args, **options)
+
+
+def capped_server(sonde, *flags, mib=1024, cpu_seconds=60, **options):
+    """A server that dies if it takes much memory or time.
+
+    Each thread's stack and heap would count in full against the address space, used or not.
+    """
+    capped = sonde.capped(mib, cpu_seconds, memory="data")
+    return Server(capped, *flags, env={"MALLOC_ARENA_MAX": 2}, **options)

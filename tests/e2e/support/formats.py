@@ -1,5 +1,8 @@
 """Small files of other tools' formats, and the figures that Sonde reads from them."""
 
+import base64
+import gzip
+import json
 import re
 import subprocess
 from collections import Counter
@@ -33,6 +36,17 @@ def column(sonde, path, field, *flags):
     for row in sonde.json("report", path, "--full-names", *flags)["rows"]:
         sums[row["name"]] += row[field] or 0
     return dict(+sums)
+
+
+def payload_of(page):
+    return gzip.decompress(base64.b64decode(re.search(rb'id="sonde-data"[^>]*>([^<]*)', page)[1]))
+
+
+def page_header(sonde, path, **options):
+    """The JSON that leads the data in a profile's page, after its length."""
+    data = payload_of(sonde.run("export", path, "-f", "html", text=False, **options).stdout)
+    text = data[data.index(b'{"version"') :].decode(errors="replace")
+    return json.JSONDecoder().raw_decode(text)[0]
 
 
 def varint(number):

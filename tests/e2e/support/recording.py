@@ -27,6 +27,7 @@ def assert_parts(sonde, profile, truth, points=0.02):
 
     A clock samples evenly, so chance acts only where a part starts or ends. Time that the machine
     took from the program or from the sampler, which shows in the total, may fall on any part.
+    A ptrace sampler that was held up gives all that time to one sample, so fewer are effective.
     """
     report = sonde.json("report", profile)
     rows = {row["name"]: row for row in report["rows"]}
@@ -34,7 +35,7 @@ def assert_parts(sonde, profile, truth, points=0.02):
     spent = sum(truth.values())
     disturbance = abs(sampled - spent) / spent
     assert disturbance < 0.3, f"{sampled:.3f} s sampled of {spent:.3f} s"
-    allowed = points + disturbance + 10 / report["samples"]
+    allowed = points + disturbance + 10 / report["effective_samples"]
     for name, seconds in truth.items():
         share = total_seconds(rows, name) / sampled
         assert abs(share - seconds / spent) <= allowed, f"{name}: {share:.3f}, truth {truth}"

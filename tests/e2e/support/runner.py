@@ -1,6 +1,7 @@
 """Running Sonde and other programs, as a user would."""
 
 import contextlib
+import copy
 import itertools
 import json
 import os
@@ -8,6 +9,8 @@ import pwd
 import signal
 import subprocess
 from collections import Counter
+
+from support.needs import need_tools
 
 TIMEOUT = 240
 
@@ -20,6 +23,17 @@ class Runner:
         self.folder = folder
         self._started = []
         self._numbers = itertools.count(1)
+        self._caps = ()
+
+    def capped(self, mib=1024, cpu_seconds=60, memory="as"):
+        """A runner whose processes each die past this much memory or CPU time.
+
+        `memory` is what prlimit counts: the address space, or only the private "data".
+        """
+        need_tools("prlimit")
+        runner = copy.copy(self)
+        runner._caps = ("prlimit", f"--{memory}={mib << 20}", f"--cpu={cpu_seconds}", "--core=0")
+        return runner
 
     def spawn(self, *command, user=None, env=None, **options):
         """Starts any program, with its output piped. `env` adds to the environment."""
@@ -41,7 +55,7 @@ class Runner:
         }
         if options.get("text", True):
             defaults.update(text=True, errors="backslashreplace")
-        words = [str(word) for word in command]
+        words = [str(word) for word in (*self._caps, *command)]
         process = subprocess.Popen(words, env=environment, **{**defaults, **options})
         self._started.append(process)
         return process

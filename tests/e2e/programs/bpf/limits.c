@@ -8,24 +8,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../spin.h"
-
-#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+#include "../recurse.h"
 
 static double seconds = 0.5;
 
 NOINLINE static void at_the_bottom(void)
 {
     spin(seconds);
-}
-
-NOINLINE static void recurse(long depth)
-{
-    if (depth > 1)
-        recurse(depth - 1);
-    else
-        at_the_bottom();
-    KEEP(depth);
 }
 
 /* Most of each array is never touched, so most of the stack has no pages. */

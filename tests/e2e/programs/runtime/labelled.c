@@ -1,10 +1,12 @@
-/* Uses <sonde.h>. Usage: labelled labels|regions|heap|limits|serve */
+/* Uses <sonde.h>. Usage: labelled labels|regions|heap|limits|serve|early|launch COMMAND... */
 #include <errno.h>
 #include <pthread.h>
 #include <sonde.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "../spin.h"
 
@@ -43,6 +45,33 @@ static void labels(void)
     pthread_create(&other, NULL, serve_requests, "<b>");
     serve_requests("a");
     pthread_join(other, NULL);
+}
+
+static void *work_unlabelled(void *unused)
+{
+    unlabelled(0.02);
+    return unused;
+}
+
+/* Labels that are set before the first sample, and must outlast the threads that come and go. */
+static void early(void)
+{
+    pid_t child = fork();
+    sonde_set_label("request", child ? "search" : "upload");
+    for (int i = 0; i < 3; i++) {
+        pthread_t worker;
+        pthread_create(&worker, NULL, work_unlabelled, NULL);
+        pthread_join(worker, NULL);
+    }
+    (child ? search : upload)(0.1);
+    wait(NULL);
+}
+
+static void launch(char **command)
+{
+    sonde_set_label("stage", "launcher");
+    outside(0.1);
+    execvp(command[0], command);
 }
 
 static void regions(void)
@@ -107,6 +136,10 @@ int main(int argc, char **argv)
         return 1;
     if (strcmp(mode, "labels") == 0)
         labels();
+    else if (strcmp(mode, "early") == 0)
+        early();
+    else if (strcmp(mode, "launch") == 0)
+        launch(argv + 2);
     else if (strcmp(mode, "regions") == 0)
         regions();
     else if (strcmp(mode, "heap") == 0)

@@ -1,6 +1,6 @@
 /*
  * Programs that are hard on a profiler that lives inside them.
- * Usage: timer_subjects short SECONDS|daemon|worker|signals|altstack|waits|deep|system|scribble
+ * Usage: timer_subjects short SECONDS|daemon|worker|signals|altstack|waits|system|scribble
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -137,12 +137,6 @@ static void wait_often(void)
     printf("%d\n", interrupted);
 }
 
-NOINLINE static double descend(int depth)
-{
-    volatile double spent = depth ? descend(depth - 1) : in_user_code(0.3);
-    return spent;
-}
-
 /* One call takes many ticks, but can raise only one signal. */
 NOINLINE static double in_long_system_calls(double seconds)
 {
@@ -182,8 +176,6 @@ int main(int argc, char **argv)
         use_small_signal_stack();
     else if (strcmp(mode, "waits") == 0)
         wait_often();
-    else if (strcmp(mode, "deep") == 0)
-        descend(2000);
     else if (strcmp(mode, "system") == 0)
         printf("%f\n", in_long_system_calls(0.5));
     else if (strcmp(mode, "scribble") == 0)
