@@ -54,14 +54,22 @@ NOINLINE static void get_signal(void (*handler)(int), int flags)
     NO_TAIL_CALL;
 }
 
-NOINLINE static void tiny_leaf(void)
-{
-    NO_TAIL_CALL;
-}
+// A prologue and an epilogue, during which the frame pointer skips the caller. Some processors take
+// no interrupt in so few quick instructions, so it lingers at each step.
+#define LINGER ".rept 8; pause; .endr\n"
+void tiny_leaf(void);
+__asm__(".pushsection .text\n"
+        ".type tiny_leaf, @function\n"
+        "tiny_leaf: .cfi_startproc\n" LINGER
+        "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n" LINGER
+        "mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n" LINGER
+        "pop %rbp; .cfi_def_cfa %rsp, 8; .cfi_restore %rbp\n" LINGER "ret; .cfi_endproc\n"
+        ".size tiny_leaf, . - tiny_leaf\n"
+        ".popsection");
 
 NOINLINE static void middle(void)
 {
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < 1000; i++)
         tiny_leaf();
     NO_TAIL_CALL;
 }
