@@ -9,6 +9,12 @@
 #define LOOPBACK_ADDRESS "127.0.0.1"
 #define SCHEME_END "://"
 
+static bool is_port(const char *text)
+{
+    uint64_t number = 0;
+    return parse_u64(text, &number) && number <= UINT16_MAX;
+}
+
 /**
  * The HOST of "HOST" or "[HOST]", to be freed. `*port` is what follows a colon after it, or "".
  * NULL if that is not a port, or if anything else follows.
@@ -18,8 +24,7 @@ static char *split_host(const char *text, const char **port)
     const char *bracket = *text == '[' ? strchr(text, ']') : NULL;
     const char *rest = bracket ? bracket + 1 : text + strcspn(text, ":");
     *port = rest + (*rest == ':');
-    uint64_t number = 0;
-    if (**port && (*rest != ':' || !parse_u64(*port, &number) || number > UINT16_MAX))
+    if (**port && (*rest != ':' || !is_port(*port)))
         return NULL;
     return bracket ? xstrndup(text + 1, (size_t)(bracket - text - 1))
                    : xstrndup(text, (size_t)(rest - text));
@@ -29,8 +34,7 @@ struct error *http_parse_address(const char *address, char **host, const char **
 {
     *port = address;
     CLEANUP(free_p) char *name = strchr(address, ':') ? split_host(address, port) : xstrdup("");
-    uint64_t number = 0;
-    if (!name || !parse_u64(*port, &number) || number > UINT16_MAX)
+    if (!name || !is_port(*port))
         return error_hint(error_new(ERROR_USAGE, "'%s' is not an address to listen on", address),
                           "write [HOST]:PORT, such as :8080, 0.0.0.0:8080 or [::1]:8080");
     *host = xstrdup(*name ? name : LOOPBACK_ADDRESS);
